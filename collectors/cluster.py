@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from collectors.clouds import collect as clouds
+from collectors.clouds.matching import for_cluster
 from collectors.context import Parsing
 from collectors.deadline import Deadline
 from collectors.hosts import collect as hosts
@@ -17,8 +19,9 @@ from collectors.kubernetes.api import Api, ApiOptions
 from collectors.kubernetes.survey import failure
 from collectors.outside import Outside
 from collectors.ssh.target import SshTarget
+from schemas import identity
 from schemas.config import Cluster, Ssh, located
-from schemas.errors import CprecError
+from schemas.errors import CprecError, SourceError
 from schemas.records import OBJECT, Node, Reading
 from schemas.state import State
 
@@ -48,18 +51,47 @@ class Pass:
 
     def collect(self) -> Collected:
         declared, folders = self._declared()
+        managed = self._managed()
+        if managed and managed.refused:
+            sources = [*([IDENTITY, *self._api_sources()] if self.cluster.reads_api else []), *self._earlier_hosts()]
+            readings, seen = _not_tried(sources, managed.source), None
+        else:
+            readings, seen = self._from_inside(managed, folders)
+        from_provider = managed.readings() if managed else []
+        declared = for_cluster(declared, self.cluster.place, from_provider, self.before)
+        seen = identity.merged(seen, managed.identity if managed else None)
+        return Collected([*declared, *from_provider, *readings], seen, folders)
+
+    def _managed(self) -> clouds.Managed | None:
+        if (place := self.cluster.place) is None:
+            return None
+        self.progress(f"reading {place.provider.upper()}")
+        return clouds.visit(
+            self.cluster,
+            place,
+            base=self.base,
+            pinned=self.pinned,
+            previous=self.before.running,
+            now=self.now,
+            outside=self.outside,
+            parsing=self.parsing,
+        )
+
+    def _from_inside(self, managed: clouds.Managed | None, folders: Sequence[str]) -> tuple[list[Reading], str | None]:
+        """What the Kubernetes API and the hosts say, and the UID of the kube-system that answered."""
         ssh = self.cluster.ssh
         with ExitStack() as stack:
             threads = ThreadPoolExecutor(_HOSTS_AT_ONCE)
             stack.callback(threads.shutdown, wait=False, cancel_futures=True)
             # Named hosts are probed while the API is read, and need not wait for one that hangs.
             probes = self._probe(threads, ssh, [Node(name) for name in ssh.hosts], folders) if ssh and ssh.hosts else {}
-            api, identity, readings = self._connect(stack) if self.cluster.reads_api else (None, None, [])
-            if identity and self.pinned not in (None, identity):
+            api, uid, readings = self._connect(stack, managed) if self.cluster.reads_api else (None, None, [])
+            if identity.rival(self.pinned, uid):
                 sources = {*(f"ssh:{host}" for host in probes), *self._earlier_hosts()}
-                return Collected([*declared, *readings, *_not_tried(sorted(sources))], identity, folders)
+                return [*readings, *_not_tried(sorted(sources))], uid
             listed = kubernetes.read_nodes(api, self._deadline()) if api else None
-            if listed and identity is None and not self._recognised(listed.reading):
+            vouched_for = uid is not None or not self.cluster.has_kubeconfig  # the provider gave the address
+            if listed and not vouched_for and not self._recognised(listed.reading):
                 listed = None
             nodes = listed.nodes if listed and listed.nodes is not None else self._earlier_nodes()
             if ssh and not ssh.hosts:
@@ -72,8 +104,7 @@ class Pass:
                 readings += _not_tried(self._api_sources())
             if ssh and not probes and not (listed and listed.nodes is not None):
                 readings.append(Reading("ssh", "failed", "the cluster's nodes are not known yet.", cause=IDENTITY))
-            readings += [self._parse(host, probe, nodes) for host, probe in probes.items()]
-            return Collected([*declared, *readings], identity, folders)
+            return [*readings, *(self._parse(host, probe, nodes) for host, probe in probes.items())], uid
 
     def _declared(self) -> tuple[list[Reading], tuple[str, ...]]:
         folders = set(self.cluster.ssh.patches if self.cluster.ssh else ())
@@ -98,30 +129,41 @@ class Pass:
                 folders.update(entry.document.facts.get("patches", ()) if slot.view == "regenerated" else ())
         return declared.readings, tuple(sorted(folders.union(declared.patch_folders)))
 
-    def _connect(self, stack: ExitStack) -> tuple[Api | None, str | None, list[Reading]]:
+    def _connect(
+        self, stack: ExitStack, managed: clouds.Managed | None
+    ) -> tuple[Api | None, str | None, list[Reading]]:
         """The API, unless it is of no use; and who answered."""
         self.progress("reaching the API server")
-        files = [located(self.base, name) for name in (self.cluster.kubeconfig or "").split(os.pathsep) if name]
+        if managed and managed.cloud is None and not self.cluster.has_kubeconfig:
+            return None, None, _not_tried([IDENTITY], managed.source)
         api = None
         try:
-            api = stack.enter_context(self.outside.api(files or None, self.cluster.context))
-            identity = kubernetes.read_identity(api, self._deadline())
+            api = stack.enter_context(self._api(managed))
+            uid = kubernetes.read_identity(api, self._deadline())
         except Exception as error:
             reading = failure(IDENTITY, error)
             return api if reading.outcome == "denied" else None, None, [reading]
-        if self.pinned in (None, identity):
-            return api, identity, [Reading(IDENTITY, "ok")]
+        if (rival := identity.rival(self.pinned, uid)) is None:
+            return api, uid, [Reading(IDENTITY, "ok")]
         detail = (
-            f"another cluster answers under this name (kube-system is {identity}, not {self.pinned}), and was "
+            f"another cluster answers under this name (kube-system is {uid}, not {rival}), and was "
             f"refused. Correct the kubeconfig or, if it was recreated, run `cprec cluster confirm {self.cluster.name}`."
         )
-        return None, identity, [Reading(IDENTITY, "failed", detail), *_not_tried(self._api_sources())]
+        return None, uid, [Reading(IDENTITY, "failed", detail), *_not_tried(self._api_sources())]
+
+    def _api(self, managed: clouds.Managed | None) -> AbstractContextManager[Api]:
+        if managed and managed.cloud and not self.cluster.has_kubeconfig:
+            if managed.endpoint is None:
+                raise SourceError("the provider names no endpoint for the cluster. Give it a `kubeconfig`.")
+            return self.outside.managed_api(managed.cloud, managed.endpoint)
+        files = [located(self.base, name) for name in (self.cluster.kubeconfig or "").split(os.pathsep) if name]
+        return self.outside.api(files or None, self.cluster.context)
 
     def _recognised(self, nodes: Reading) -> bool:
         """Where the identity may not be read, a node that was there before vouches for the cluster."""
         earlier = {facts["uid"] for facts in self._earlier_node_facts().values() if "uid" in facts}
         present = {item.document.facts.get("uid") for item in nodes.observations}
-        return not earlier.isdisjoint(present) or (not earlier and self.pinned is None)
+        return not earlier.isdisjoint(present) or (not earlier and identity.of_api(self.pinned) is None)
 
     def _options(self, api: Api) -> ApiOptions:
         mode = self.cluster.kubelet_config
@@ -175,5 +217,5 @@ class Pass:
         return Deadline(self.cluster.seconds)
 
 
-def _not_tried(sources: Sequence[str]) -> list[Reading]:
-    return [Reading(source, "failed", f"not tried, because {IDENTITY} failed.", cause=IDENTITY) for source in sources]
+def _not_tried(sources: Sequence[str], cause: str = IDENTITY) -> list[Reading]:
+    return [Reading(source, "failed", f"not tried, because {cause} failed.", cause=cause) for source in sources]

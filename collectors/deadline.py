@@ -17,5 +17,8 @@ class Deadline:
             raise self.missed(doing)
         return left
 
+    def allows(self, seconds: float) -> bool:
+        return time.monotonic() + seconds < self._end
+
     def missed(self, doing: str) -> SourceError:
         return SourceError(f"timed out after {self.seconds:g}s {doing}. If it is only slow, raise `timeout`.")

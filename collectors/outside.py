@@ -2,16 +2,23 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
+from collectors.clouds.api import Cloud, Endpoint
 from collectors.deadline import Deadline
 from collectors.kubernetes.api import Api, Kubelets
 from collectors.ssh.target import SshTarget
+from schemas.config import Place
 
 
 class Outside(Protocol):
     def api(self, kubeconfig: Sequence[Path] | None, context: str | None) -> AbstractContextManager[Api]: ...
+
+    def cloud(self, place: Place, base: Path) -> Cloud: ...
+
+    def managed_api(self, cloud: Cloud, endpoint: Endpoint) -> AbstractContextManager[Api]: ...
 
     def kubelets(self, api: Api) -> Kubelets | None: ...
 
@@ -27,6 +34,18 @@ class Live:
         from collectors.kubernetes.kubeconfig import resolve
 
         return Client(resolve(kubeconfig, context))
+
+    def cloud(self, place: Place, base: Path) -> Cloud:
+        cloud: Cloud = import_module(f"collectors.clouds.{place.provider}.client").connect(place, base)
+        return cloud
+
+    def managed_api(self, cloud: Cloud, endpoint: Endpoint) -> AbstractContextManager[Api]:
+        from collectors.kubernetes.access import Access, Server, User
+        from collectors.kubernetes.client import Client
+
+        return Client(
+            Access(context="", server=Server(url=endpoint.url, ca=endpoint.ca), user=User(issuer=cloud.token))
+        )
 
     def kubelets(self, api: Api) -> Kubelets | None:
         from collectors.kubernetes.client import Client

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from urllib.parse import urlsplit
 
 from schemas.config import CODE_OPTIONS, Cluster
 from schemas.errors import suggestion
@@ -13,6 +14,14 @@ from schemas.yamltext import Keys
 Mistakes = Iterator[tuple[Keys, str]]
 _NAMESPACE = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
 _BRANCH = re.compile(r"[^\s:*?^~\[\\+-][^\s:*?^~\[\\]*")
+_SEGMENT = r"(?!\.+$)[^\s/\\?#%\0]+", "one name, without slashes or spaces"  # it goes into a URL
+_PLACE_KEYS = {
+    **dict.fromkeys(("name", "project", "subscription", "resource_group"), _SEGMENT),
+    "region": (r"[a-z0-9]+(-[a-z0-9]+)*", "a region such as eu-west-1"),
+    "location": (r"[a-z0-9]+(-[a-z0-9]+)*", "a region or zone such as europe-west1"),
+    "role_arn": (r"arn:[a-z-]+:iam::\d{12}:role/\S+", "like arn:aws:iam::111122223333:role/NAME"),
+    "s3": (r"s3://[^/\s]+/.+", "like s3://BUCKET/KEY"),
+}
 _SHELL = {"|", "||", "&&", ";", ">", "<", "2>&1"}
 _NEVER = {"Secret": "Secrets are never read.", "Node": "Nodes are recorded already, and code does not declare them."}
 
@@ -35,10 +44,33 @@ def code_mistakes(entry: dict[str, Json]) -> Mistakes:
     for key in entry["set"] if isinstance(entry.get("set"), dict) else ():
         if "[" in key:
             yield ("set", key), "`set` takes no [index]. Give the whole list as the value."
+    if form == "s3":
+        yield from place_mistakes(entry)
     if form == "command":
         yield from _command_mistakes(entry["command"])
     for index, inner in enumerate(entry["paths"] if isinstance(entry.get("paths"), list) else ()):
         yield from ((("paths", index), problem) for problem in _inside_mistakes(inner))
+
+
+def place_mistakes(block: dict[str, Json]) -> Mistakes:
+    """Of a provider's block, or of the keys that an `s3` entry shares with one."""
+    for key, (pattern, shape) in _PLACE_KEYS.items():
+        if isinstance(value := block.get(key), str) and not re.fullmatch(pattern, value.replace("{name}", "a")):
+            yield (key,), f"`{key}` must be {shape}."
+    if isinstance(endpoint := block.get("endpoint"), str) and (problem := _endpoint_mistake(endpoint)):
+        yield ("endpoint",), f"`endpoint` {problem}"
+
+
+def _endpoint_mistake(endpoint: str) -> str | None:
+    try:
+        url = urlsplit(endpoint)
+        whole = url.scheme in ("http", "https") and url.hostname and url.port != 0 and not (url.query or url.username)
+    except ValueError:
+        whole = False
+    if not whole:
+        return "must be a URL such as https://host:port, without credentials or a query."
+    on_loopback = re.fullmatch(r"localhost|::1|127(\.\d{1,3}){3}", url.hostname or "")
+    return None if url.scheme == "https" or on_loopback else "may be plain HTTP on loopback only. Use https."
 
 
 def _command_mistakes(command: Json) -> Mistakes:

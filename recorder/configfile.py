@@ -8,19 +8,25 @@ from typing import TypeVar
 import msgspec
 from msgspec import inspect
 
-from recorder.configchecks import code_mistakes, kind_mistakes
+from recorder.configchecks import code_mistakes, kind_mistakes, place_mistakes
 from schemas import times, yamltext
-from schemas.config import Cluster, Code, Config
+from schemas.clouds.subjects import PROVIDERS
+from schemas.config import Aks, Cluster, Code, Config, Eks, Gke
 from schemas.errors import FileError, suggestion
 from schemas.records import Json
 from schemas.yamltext import Keys, YamlDocument
 
 T = TypeVar("T")
-_NEVER_EMPTY = ("kubeconfig", "context", "ssh", "declared", "governs", "kinds")
+_NEVER_EMPTY = ("kubeconfig", "context", "ssh", "declared", "governs", "kinds", *PROVIDERS)
 _WORDS = {"`object`": "a mapping", "`array`": "a list", "`str`": "text", "`bool`": "true or false"}
 _WORDS |= {"`int`": "a number", "`float`": "a number", "`null`": "nothing", " | null`": "`"}
 _SHAPES: dict[type, type] = {dict: inspect.StructType, list: inspect.VarTupleType}
-_CHECKS = {Code: code_mistakes}
+_CHECKS = {Code: code_mistakes, Eks: place_mistakes, Gke: place_mistakes, Aks: place_mistakes}
+# Under `defaults`, a provider's block need not be whole.
+_ANY_PLACE = {
+    shape.provider: {field.name: "any" for field in msgspec.structs.fields(shape) if field.required}
+    for shape in (Eks, Gke, Aks)
+}
 
 
 def read_config(path: Path) -> Config:
@@ -46,7 +52,8 @@ class _Reader:
         shared = self._mapping(top.pop("defaults", None) or {}, ("defaults",))
         if "name" in shared:
             raise self._error(("defaults", "name"), "each cluster has a name of its own. Remove this one.")
-        self._converted({"name": "any", **shared}, Cluster, ("defaults",))
+        blocks = {name: _ANY_PLACE[name] | block for name in PROVIDERS if isinstance(block := shared.get(name), dict)}
+        self._converted({"name": "any", **shared, **blocks}, Cluster, ("defaults",))
         config = self._converted(top, Config, ())
         self._check_span(config.interval, ("interval",))
         clusters = [
@@ -60,11 +67,14 @@ class _Reader:
 
     def _cluster(self, own: dict[str, Json], shared: dict[str, Json], keys: Keys) -> Cluster:
         merged = _named(shared, str(own["name"]))
+        if not own.keys().isdisjoint(PROVIDERS) or sum(name in shared for name in PROVIDERS) > 1:
+            merged = {key: value for key, value in merged.items() if key not in PROVIDERS or key in own}
         for key, value in own.items():
             both = isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merged[key] | value if both else value
         cluster = self._converted(merged, Cluster, keys)
-        self._check_span(cluster.timeout, (*keys, "timeout") if "timeout" in own else ("defaults", "timeout"))
+        for key in ("timeout", "update_wait"):
+            self._check_span(getattr(cluster, key), (*keys, key) if key in own else ("defaults", key))
         for key, problem in _mistakes(cluster):
             raise self._error((*keys, key), f"cluster {cluster.name!r} {problem}")
         for inner, problem in kind_mistakes(cluster):
@@ -159,8 +169,12 @@ def _named(value: Json, name: str) -> Json:
 def _mistakes(cluster: Cluster) -> Iterator[tuple[str, str]]:
     if not cluster.name.isprintable() or cluster.name != cluster.name.strip():
         yield "name", "has a control character or an outer space in its name. Rename it."
-    if not cluster.reads_api and cluster.ssh is None:
-        yield "name", "has nothing to read. Give it `kubeconfig`, `context` or `ssh`."
+    if not cluster.reads_api and cluster.ssh is None and cluster.place is None:
+        yield "name", "has nothing to read. Give it `kubeconfig`, `context`, `ssh`, `eks`, `gke` or `aks`."
+    if len(named := [name for name in PROVIDERS if getattr(cluster, name)]) > 1:
+        yield named[1], f"has both `{named[0]}` and `{named[1]}`. Make them two clusters."
+    if cluster.kubernetes and not cluster.reads_api:
+        yield "kubernetes", "cannot reach its API with cloud credentials: only EKS and GKE can. Give it `kubeconfig`."
     if cluster.ssh and not cluster.ssh.hosts and (cluster.ssh.hosts is not None or not cluster.reads_api):
         yield "ssh", "names no hosts. List them in `ssh.hosts`, or leave that out and give `kubeconfig`."
     if cluster.kubelet_config == "ssh" and cluster.ssh is None:

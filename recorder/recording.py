@@ -26,7 +26,7 @@ from recorder.store.clusters import ClusterRow
 from recorder.store.locks import cluster_lock
 from recorder.waivers.matching import Accepted
 from recorder.waivers.reading import read_waivers
-from schemas import times, waivers
+from schemas import identity, times, waivers
 from schemas.config import Cluster, recordable
 from schemas.errors import CprecError, FileError
 from schemas.findings import Episode, Transition
@@ -173,13 +173,14 @@ def _next_views(last: Views, collected: Collected, cluster: Cluster) -> Views:
     return views
 
 
-def _note_identity(db: sqlite3.Connection, row: ClusterRow, identity: str | None, at: int) -> None:
-    if identity is None:
+def _note_identity(db: sqlite3.Connection, row: ClusterRow, seen: str | None, at: int) -> None:
+    if seen is None:
         return
-    if row.identity is None or (row.identity == identity and row.refused):
-        writer.append(db, row.id, at, ClusterEvent("pin", identity=identity))
-    elif identity not in (row.identity, row.refused):
-        writer.append(db, row.id, at, ClusterEvent("refuse", identity=identity))
+    if identity.rival(row.identity, seen):
+        if seen != row.refused:
+            writer.append(db, row.id, at, ClusterEvent("refuse", identity=seen))
+    elif (pin := identity.merged(row.identity, seen)) != row.identity or identity.rival(seen, row.refused):
+        writer.append(db, row.id, at, ClusterEvent("pin", identity=pin))
 
 
 def _settled(

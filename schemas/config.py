@@ -4,12 +4,13 @@ import os.path
 import re
 import shlex
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from schemas import times
+from schemas.clouds.subjects import Provider
 from schemas.rules.model import Override
 from schemas.secrets import Fingerprinter
 
@@ -24,6 +25,38 @@ class Ssh(Struct, frozen=True, omit_defaults=True, kw_only=True):
     patches: tuple[Text, ...] = ()  # folders on the hosts that upgrades are given with --patches
 
 
+class Eks(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    provider: ClassVar[Provider] = "eks"
+    name: Text
+    region: Text
+    profile: Text | None = None
+    role_arn: Text | None = None
+    endpoint: Text | None = None  # for all of the provider's services
+    kubernetes: bool = False  # reach the Kubernetes API with the same credentials
+
+
+class Gke(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    provider: ClassVar[Provider] = "gke"
+    project: Text
+    location: Text
+    name: Text
+    token_file: Text | None = None
+    endpoint: Text | None = None
+    kubernetes: bool = False
+
+
+class Aks(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    provider: ClassVar[Provider] = "aks"
+    subscription: Text
+    resource_group: Text
+    name: Text
+    token_file: Text | None = None
+    endpoint: Text | None = None
+
+
+Place = Eks | Gke | Aks
+
+
 class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """An entry under `declared` in its long form. It has exactly one of the keys of CODE_OPTIONS."""
 
@@ -32,6 +65,7 @@ class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
     helm: Text | None = None
     command: tuple[str, ...] | Text | None = None
     git: Text | None = None
+    s3: Text | None = None  # a Terraform state, as s3://BUCKET/KEY
     namespace: Text | None = None  # for the objects that name none
     release: Text | None = None
     values: tuple[Text, ...] = ()
@@ -40,6 +74,10 @@ class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
     name: Text | None = None  # of a command's source
     branch: Text | None = None
     paths: "tuple[Text | Code, ...]" = ()
+    region: Text | None = None
+    profile: Text | None = None
+    role_arn: Text | None = None
+    endpoint: Text | None = None
 
 
 CODE_OPTIONS = {
@@ -48,6 +86,7 @@ CODE_OPTIONS = {
     "helm": ("release", "namespace", "values", "set", "kube_version"),
     "command": ("name", "namespace"),
     "git": ("branch", "paths", "namespace"),
+    "s3": ("region", "profile", "role_arn", "endpoint", "namespace"),
 }
 
 
@@ -59,6 +98,11 @@ class Cluster(Struct, frozen=True, omit_defaults=True, kw_only=True):
     kubelet_config: Literal["auto", "proxy", "direct", "ssh", "off"] = "auto"
     kubelet_ca: Text | None = None
     ssh: Ssh | None = None
+    eks: Eks | None = None
+    gke: Gke | None = None
+    aks: Aks | None = None
+    kubernetes: bool = False  # as in `eks` or `gke`; here it can be given under `defaults`
+    update_wait: str = "1h"  # how long findings wait for a provider's update to end
     declared: tuple[Text | Code, ...] = ()
     objects: bool = True  # record the standard policy objects
     kinds: tuple[Text, ...] = ()  # to record beside them
@@ -71,8 +115,17 @@ class Cluster(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return times.span(self.timeout) or 0
 
     @property
-    def reads_api(self) -> bool:
+    def place(self) -> Place | None:
+        return self.eks or self.gke or self.aks
+
+    @property
+    def has_kubeconfig(self) -> bool:
         return bool(self.kubeconfig or self.context)
+
+    @property
+    def reads_api(self) -> bool:
+        place = self.eks or self.gke
+        return self.has_kubeconfig or (place is not None and (self.kubernetes or place.kubernetes))
 
 
 class Config(Struct, frozen=True, omit_defaults=True, kw_only=True):

@@ -21,6 +21,7 @@ from collectors.iac.marks import Marker
 from collectors.iac.model import Parsed
 from collectors.iac.reader import EntryReader, Found
 from collectors.iac.selection import Selection
+from collectors.kubernetes.survey import failure
 from schemas import yamltext
 from schemas.config import Code, command_words, located, without_credentials
 from schemas.errors import FileError, SourceError
@@ -113,7 +114,7 @@ class _Run:
             try:
                 read[source] = reader.read(), before, key, known
             except (FileError, SourceError) as error:
-                self.readings[source] = Reading(source, "failed", str(error))
+                self.readings[source] = failure(source, error)
         waiting = [(found, name) for found, *_ in read.values() for name in found.waiting]
         results = parse_together([found.waiting[name] for found, name in waiting], self.parsing)
         for (found, name), result in zip(waiting, results, strict=True):
@@ -154,7 +155,7 @@ def _name(code: Code) -> str:
     if code.helm:
         name = f"helm:{without_credentials(code.helm)}" + (f" as {code.release}" if code.release else "")
     else:
-        name = f"kustomize:{code.kustomize}" if code.kustomize else code.path or ""
+        name = f"kustomize:{code.kustomize}" if code.kustomize else code.s3 or code.path or ""
     return f"{name} in {code.namespace}" if code.namespace else name
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from collectors.context import Parsing
-from collectors.iac import kubeadm_config, kubeadm_patches, manifests
+from collectors.iac import eksctl, kubeadm_config, kubeadm_patches, manifests
 from collectors.iac.model import CodeFile, Declaration, Format, Parsed
 from collectors.iac.selection import Selection
 from collectors.terraform import format as terraform
@@ -17,7 +17,7 @@ from schemas import yamltext
 from schemas.errors import FileError
 from schemas.records import Observation
 
-SEPARATE = (terraform.FORMAT,)  # each file speaks for itself, so its result can be cached
+SEPARATE = (terraform.FORMAT, eksctl.FORMAT)  # each file speaks for itself, so its result can be cached
 RELATED = (kubeadm_patches.FORMAT, kubeadm_config.FORMAT)  # one file can bear on another
 FORMATS = (*SEPARATE, *RELATED)
 SUFFIXES = frozenset(manifests.SUFFIXES).union(*(kind.suffixes for kind in FORMATS))

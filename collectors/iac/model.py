@@ -59,3 +59,4 @@ class Parsed(Struct, frozen=True, array_like=True):
     digest: bytes = b""  # of the input; empty if the result is not to be kept
     head: str | None = None  # the repository's commit when the locations got their marks
     empty: bool = False
+    etag: str | None = None  # of an object in S3

@@ -65,6 +65,8 @@ class EntryReader:
         self.found.single = True
         if code.command:
             self._command()
+        elif code.s3:
+            self._s3(code.s3)
         elif code.helm:
             self._named_chart(code.helm)
         elif code.kustomize:
@@ -137,6 +139,16 @@ class EntryReader:
         if not output.strip():  # as when a backend has no state, which says nothing about the cluster
             raise SourceError(f"{Path(words[0]).name} printed nothing. {fix}")
         self._content(name, output, None, True)
+
+    def _s3(self, name: str) -> None:
+        from collectors.iac.s3 import fetch
+
+        known = self.known.get(name)
+        fetched = fetch(self.code, known.etag if known else None, Deadline(self.timeout))
+        if fetched:
+            self._content(name, fetched[0], None, True)
+        result = self.found.results[name] if fetched or known is None else known
+        self.found.results[name] = replace(result, etag=fetched[1]) if fetched else result
 
     def _kustomization(self, file: Listed) -> None:
         path = Path(file.path)

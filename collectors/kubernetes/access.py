@@ -1,8 +1,11 @@
 """How to reach one cluster, and as whom. Secret fields stay out of `repr`, and so out of tracebacks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
+from collectors.deadline import Deadline
 from schemas.errors import SourceError
 from schemas.records import Json
 
@@ -38,6 +41,7 @@ class User:
     certificate: Material | None = field(default=None, repr=False)
     key: Material | None = field(default=None, repr=False)
     plugin: Plugin | None = None
+    issuer: Callable[[Deadline], tuple[str, datetime | None]] | None = None  # of a token, and when it expires
     oidc: bool = False  # the token is the id-token of the oidc auth-provider
 
 

@@ -27,7 +27,7 @@ class Credentials:
     def current(self, deadline: Deadline, rejected: Credential | None = None) -> Credential:
         """Threads that were all refused with `rejected` share one new answer of the plugin."""
         user = self._access.user
-        if user.plugin is None:
+        if user.plugin is None and user.issuer is None:
             return self._static()
         doing = "waiting for the credential plugin"
         if not self._lock.acquire(timeout=deadline.left(doing)):
@@ -35,11 +35,19 @@ class Credentials:
         try:
             expired = self._expires is not None and self._expires <= datetime.now(UTC)
             if self._issued is None or self._issued is rejected or expired:
-                issued = plugin.run(user.plugin, self._access.server, deadline)
-                self._issued, self._expires = Credential(_bearer(issued.token), issued.pair), issued.expires
+                self._issued, self._expires = self._issue(deadline)
             return self._issued
         finally:
             self._lock.release()
+
+    def _issue(self, deadline: Deadline) -> tuple[Credential, datetime | None]:
+        user = self._access.user
+        if user.issuer:
+            token, expires = user.issuer(deadline)
+            return Credential(_bearer(token)), expires
+        assert user.plugin is not None
+        issued = plugin.run(user.plugin, self._access.server, deadline)
+        return Credential(_bearer(issued.token), issued.pair), issued.expires
 
     def _static(self) -> Credential:
         user = self._access.user
@@ -68,6 +76,8 @@ class Credentials:
         user = self._access.user
         if user.plugin:
             return "Log in again, and check that the cluster knows the credential plugin's identity."
+        if user.issuer:
+            return "Give the cloud identity access to the cluster: on EKS, an access entry."
         if user.oidc:
             return "Run kubectl once to refresh the id-token, or use an exec plugin."
         if rejected == Credential():

@@ -9,7 +9,21 @@ from typing import Annotated, Any
 import typer
 
 from recorder import memory
-from recorder.cli import decide, declared, defaults, demo, fix, options, query, record, status, terminal, verify
+from recorder.cli import (
+    decide,
+    declared,
+    defaults,
+    demo,
+    discover,
+    fix,
+    options,
+    query,
+    record,
+    status,
+    terminal,
+    upkeep,
+    verify,
+)
 from schemas.errors import CprecError
 
 _PIPE_CLOSED = 141
@@ -26,10 +40,14 @@ for _command in (
     decide.ack,
     decide.waive,
     fix.fix,
+    declared.declared,
+    discover.discover,
+    verify.verify,
+    upkeep.backup,
+    upkeep.prune,
+    upkeep.redact,
 ):
     app.command()(_command)
-app.command()(declared.declared)
-app.command()(verify.verify)
 
 _defaults = typer.Typer(callback=defaults.list_versions, invoke_without_command=True, rich_markup_mode=None)
 _defaults.command()(defaults.show)

@@ -3,12 +3,16 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from recorder.compare.baseline import Baseline, Prepared
 from recorder.compare.effective import Layer, Settings
 from recorder.compare.installer import composed
 from recorder.compare.topology import Topology, rank
 from schemas.catalogue.lookup import Catalogue
 from schemas.catalogue.model import Defaults
+from schemas.clouds.model import ProviderDefaults
+from schemas.clouds.subjects import PROVIDERS, provider_of
 from schemas.records import (
     COMPONENTS,
     CONFIG,
@@ -76,7 +80,7 @@ class Views:
         """The cluster's own comes from any instance behind a load balancer, so it counts only if theirs are hidden."""
         return component_of(subject) in COMPONENTS or subject in self.topology.control_plane_versions
 
-    def catalogue_in_use(self) -> list[Defaults]:
+    def catalogue_in_use(self) -> list[Defaults | ProviderDefaults]:
         """The slices that it takes to read this state back."""
         subjects = {
             *self.topology.components,
@@ -89,7 +93,9 @@ class Views:
             for subject in subjects
             if component_of(subject) == "etcd"
         ]
-        return list({(item.component, item.version): item for item in slices}.values())
+        distinct = {(item.component, item.version): replace(item, assumed=False) for item in slices}
+        providers = {provider_of(slot.subject) for slot, _ in self.state.of_kinds(PROVIDERS)}
+        return [*distinct.values(), *(self.catalogue.provider(name) for name in PROVIDERS if name in providers)]
 
     def registrations(self, subject: str) -> list[Document]:
         """Kubelet flags that the code gives to nodes it does not name. This node may be one of them."""

@@ -9,6 +9,7 @@ from recorder.store import documents
 from schemas import versions
 from schemas.catalogue.lookup import Catalogue
 from schemas.catalogue.model import Defaults
+from schemas.clouds.model import ProviderDefaults
 from schemas.records import OBJECT, Document, Json
 from schemas.rules.model import Rules
 from schemas.state import INCOMPLETE, META, Coverage, Entry, Slot, State, Upgrade
@@ -40,7 +41,9 @@ def coverage_slot(source: str) -> Slot:
     return Slot(source, "coverage", META, "")
 
 
-def catalogue_slot(defaults: Defaults) -> Slot:
+def catalogue_slot(defaults: Defaults | ProviderDefaults) -> Slot:
+    if isinstance(defaults, ProviderDefaults):
+        return Slot(RECORDER, "catalogue", META, defaults.provider)
     return Slot(RECORDER, "catalogue", META, f"{defaults.component}/{defaults.version}")
 
 
@@ -101,13 +104,15 @@ def last_in_pool(db: sqlite3.Connection, cluster: int, pool: str, epoch: int) ->
 
 def catalogue(db: sqlite3.Connection, cluster: int, *snapshots: int) -> Catalogue:
     """The defaults that these snapshots were recorded under. Where they overlap, the last one's count."""
-    loaders = {}
+    loaders, providers = {}, {}
     for snapshot in snapshots:
         for slot, _, _, body in _of_subject(db, cluster, snapshot, "catalogue"):
             component, _, version = slot.part.partition("/")
             if minor := versions.minor(version):
                 loaders[component, minor] = partial(documents.decode, body, Defaults)
-    return Catalogue(loaders)
+            else:
+                providers[component] = partial(documents.decode, body, ProviderDefaults)
+    return Catalogue(loaders, providers)
 
 
 def rules(db: sqlite3.Connection, cluster: int, snapshot: int) -> Rules:

@@ -5,12 +5,11 @@ import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 
-import msgspec
-
 from recorder.store import chain, clusters, documents, episodes, indexes, snapshots, states, waivers
 from recorder.store.chain import ClusterEvent, FindingEvent, Link, Payload, SnapshotTaken, WaiverEvent
 from recorder.store.clusters import ClusterRow
 from schemas.catalogue.model import Defaults
+from schemas.clouds.model import ProviderDefaults
 from schemas.findings import Transition
 from schemas.rules.model import Rules
 from schemas.state import Slot, State, canonical, digest
@@ -46,7 +45,7 @@ def add_snapshot(
     tag: str | None,
     config: object,
     rules: Rules,
-    catalogue: Iterable[Defaults],
+    catalogue: Iterable[Defaults | ProviderDefaults],
     last: State | None = None,
 ) -> None:
     """Record a state, as its difference from the last one, with what it takes to read it back.
@@ -56,7 +55,7 @@ def add_snapshot(
     own: dict[Slot, object] = {states.CONFIG_SLOT: config, states.RULES_SLOT: rules}
     own[states.UPGRADES_SLOT] = state.upgrades
     own |= {states.coverage_slot(source): coverage for source, coverage in state.coverage.items()}
-    own |= {states.catalogue_slot(item): msgspec.structs.replace(item, assumed=False) for item in catalogue}
+    own |= {states.catalogue_slot(item): item for item in catalogue}
     after = {slot: entry.hash for slot, entry in state.entries.items()}
     after |= {slot: digest(canonical(value)) for slot, value in own.items()}
     before = states.hashes(db, cluster, last)

@@ -1,13 +1,15 @@
 """Finding the defaults of a component at a version."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
 
 from schemas import versions
 from schemas.catalogue.model import Defaults
+from schemas.clouds.model import ProviderDefaults, shipped
+from schemas.clouds.subjects import Provider
 from schemas.errors import FileError
 
 SHIPPED = Path(__file__).parent / "data"
@@ -15,8 +17,13 @@ Minor = tuple[int, int]
 
 
 class Catalogue:
-    def __init__(self, loaders: Mapping[tuple[str, Minor], Callable[[], Defaults]]) -> None:
+    def __init__(
+        self,
+        loaders: Mapping[tuple[str, Minor], Callable[[], Defaults]],
+        providers: Mapping[str, Callable[[], ProviderDefaults]] | None = None,
+    ) -> None:
         self._loaders = loaders
+        self._providers = {name: cache(load) for name, load in (providers or {}).items()}
         self._chosen: dict[tuple[str, Minor | None], Defaults] = {}
 
     @classmethod
@@ -30,6 +37,9 @@ class Catalogue:
                 if (minor := versions.minor(path.parent.name))
             }
         )
+
+    def provider(self, name: Provider) -> ProviderDefaults:
+        return self._providers[name]() if name in self._providers else shipped(name)
 
     def known(self) -> list[tuple[str, Minor]]:
         return sorted(self._loaders)

@@ -25,7 +25,7 @@ def object_document(body: dict[str, Json], api_version: str, secrets: Fingerprin
         settings = {name: value for name, value in settings.items() if value is not None}
     facts: dict[str, Json] = {"apiVersion": api_version}
     if origin != "api":
-        unknown = tuple(sorted(name for name, value in settings.items() if _unknown(value)))
+        unknown = tuple(sorted(name for name, value in settings.items() if holds_unknown(value)))
         for name in unknown:
             del settings[name]
         return Document(settings=settings, origin=origin, unknown=unknown, facts=facts)
@@ -63,10 +63,10 @@ def _lasting(annotations: Json) -> Json:
     return {key: value for key, value in annotations.items() if key not in churn.ANNOTATIONS}
 
 
-def _unknown(value: Json) -> bool:
+def holds_unknown(value: Json) -> bool:
     if isinstance(value, dict):
-        return any(map(_unknown, value.values()))
-    return any(map(_unknown, value)) if isinstance(value, list) else value == UNKNOWN
+        return any(map(holds_unknown, value.values()))
+    return any(map(holds_unknown, value)) if isinstance(value, list) else value == UNKNOWN
 
 
 def tree_of(settings: dict[str, Json]) -> dict[str, Json]:

@@ -13,7 +13,9 @@ from schemas.findings import Finding, Kind, Severity
 from schemas.records import Json
 
 Trait = Literal["ordered", "per-node", "run-time", "sized", "history"]
-Weakening = Literal["becomes", "unset", "set", "gains", "loses", "lower", "higher", "order", "audit", "encryption"]
+Weakening = Literal[
+    "becomes", "unset", "set", "gains", "loses", "lower", "higher", "order", "widens", "opens", "audit", "encryption"
+]
 
 
 class Rule(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

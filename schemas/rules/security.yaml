@@ -6,6 +6,8 @@
 #   lower       The number or duration falls. One of `values` stands for no limit.
 #   higher      It rises. One of `values` stands for no limit.
 #   order       It moves towards the start of `values`. Unset counts as the first.
+#   widens      Its address ranges take in a new address. With null among `values`, having none stands for everyone.
+#   opens       They come to take in at least half of the internet. `values` is as for `widens`.
 #   audit       The policy logs less about one of the requests in `values`: verb, API group and resource.
 #   encryption  A resource that was written encrypted is written in the clear.
 

@@ -1,0 +1,1 @@
+"""EKS, GKE and AKS. Each has a package in which `client` is its SDK and `sources` parses what that read."""

@@ -1,0 +1,1 @@
+"""Public modules that are known by their inputs, because a checkout does not hold their code."""

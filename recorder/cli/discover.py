@@ -1,0 +1,2 @@
+def discover() -> None:
+    """List the clusters that nothing records."""

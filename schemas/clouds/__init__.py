@@ -1,0 +1,1 @@
+"""Managed clusters: the names of their subjects, their providers' defaults, and their update history."""

@@ -1,0 +1,2 @@
+provider: gke
+subjects: {}
