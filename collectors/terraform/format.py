@@ -10,8 +10,10 @@ from collectors.context import Parsing
 from collectors.iac import objects
 from collectors.iac.model import CodeFile, Declaration, Format, Statement
 from collectors.terraform import files
+from collectors.terraform.clouds import registry
 from collectors.terraform.instances import Instance, Undecodable, instances
 from collectors.terraform.manifest import manifest_identity, manifest_object
+from collectors.terraform.resource import Form, Resource
 from collectors.terraform.resources import MANIFEST, PATCHES, TYPED
 from collectors.terraform.typed import typed_identity, typed_object
 from schemas.errors import FileError
@@ -48,17 +50,20 @@ def _declaration(file: CodeFile, parsing: Parsing) -> Declaration:
 @dataclass
 class _Reader:
     path: str
-    form: str
+    form: Form
     parsing: Parsing
     declaration: Declaration = field(default_factory=Declaration)
     others: Counter[str] = field(default_factory=Counter)  # by type
     first_lines: dict[str, int] = field(default_factory=dict)
+    resources: list[Resource] = field(default_factory=list)  # of clouds
     partial_plan: bool = False
 
     def add(self, instance: Instance) -> None:
         self.partial_plan |= instance.unplanned
         if instance.type in TYPED or instance.type == MANIFEST:
             self._object(instance)
+        elif instance.type in registry.TYPES:
+            self._resource(instance)
         elif instance.type in PATCHES:
             self.note(instance.line, f"{instance.address} is not compared: it only patches an object.")
         else:
@@ -69,11 +74,28 @@ class _Reader:
         self.declaration.notes.append(f"{self.path}:{line}: {text}")
 
     def finished(self) -> Declaration:
+        self.declaration.statements += registry.statements(self.resources, self.parsing, self.declaration.notes)
         for name, count in self.others.items():
             self.note(self.first_lines[name], f"skipped {count} of {name}: this type of resource is not read.")
         if self.partial_plan:
             self.note(1, _PARTIAL_PLAN)
         return self.declaration
+
+    def _resource(self, instance: Instance) -> None:
+        try:
+            attributes = instance.attributes()
+        except _FAULTS as fault:
+            self._not_compared(instance, fault)
+            return
+        form: Form = "terraform-state" if instance.unplanned else self.form
+        at = f"{self.path}:{instance.line}"
+        self.resources.append(
+            Resource(type=instance.type, address=instance.address, form=form, at=at, attributes=attributes)
+        )
+
+    def _not_compared(self, instance: Instance, fault: Exception) -> None:
+        cause = str(fault) if isinstance(fault, Undecodable) else "it is not as the provider writes it"
+        self.note(instance.line, f"{instance.address} is not compared: {cause}.")
 
     def _object(self, instance: Instance) -> None:
         typed, attributes = TYPED.get(instance.type), {}
@@ -83,8 +105,7 @@ class _Reader:
             body = typed_object(typed, attributes, unread) if typed else manifest_object(attributes)
             found = self._statement(instance, _without_unknown_bundles(body))
         except _FAULTS as fault:
-            cause = str(fault) if isinstance(fault, Undecodable) else "it is not as the provider writes it"
-            self.note(instance.line, f"{instance.address} is not compared: {cause}.")
+            self._not_compared(instance, fault)
             self._no_opinion(instance, attributes)
             return
         self.declaration.statements.append(found)
