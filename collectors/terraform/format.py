@@ -11,6 +11,7 @@ from collectors.iac import objects
 from collectors.iac.model import CodeFile, Declaration, Format, Statement
 from collectors.terraform import files
 from collectors.terraform.clouds import registry
+from collectors.terraform.configuration import Configuration
 from collectors.terraform.instances import Instance, Undecodable, instances
 from collectors.terraform.manifest import manifest_identity, manifest_object
 from collectors.terraform.resource import Form, Resource
@@ -41,6 +42,9 @@ def _declaration(file: CodeFile, parsing: Parsing) -> Declaration:
     try:
         for instance in instances(layout, top, data):
             reader.add(instance)
+        if layout == "plan" and reader.resources:
+            configuration = Configuration(top, [each.address for each in reader.resources])
+            reader.resources = list(map(configuration.explained, reader.resources))
     except (msgspec.DecodeError, RecursionError):
         problem = "its resources are not listed as Terraform lists them. Have Terraform write it again."
         raise FileError(file.path, 1, problem) from None
@@ -84,18 +88,18 @@ class _Reader:
     def _resource(self, instance: Instance) -> None:
         try:
             attributes = instance.attributes()
-        except _FAULTS as fault:
-            self._not_compared(instance, fault)
-            return
-        form: Form = "terraform-state" if instance.unplanned else self.form
-        at = f"{self.path}:{instance.line}"
-        self.resources.append(
-            Resource(type=instance.type, address=instance.address, form=form, at=at, attributes=attributes)
+        except _FAULTS as fault:  # it has no name then, and to leave it out would end its findings
+            problem = f"{instance.address} cannot be read: {_cause(fault)}. Have Terraform write the file again."
+            raise FileError(self.path, instance.line, problem) from None
+        resource = Resource(
+            type=instance.type,
+            address=instance.address,
+            form="terraform-state" if instance.unplanned else self.form,
+            at=f"{self.path}:{instance.line}",
+            attributes=attributes,
+            places={path: f"{self.path}:{line}" for path, line in instance.lines().items()},
         )
-
-    def _not_compared(self, instance: Instance, fault: Exception) -> None:
-        cause = str(fault) if isinstance(fault, Undecodable) else "it is not as the provider writes it"
-        self.note(instance.line, f"{instance.address} is not compared: {cause}.")
+        self.resources.append(resource)
 
     def _object(self, instance: Instance) -> None:
         typed, attributes = TYPED.get(instance.type), {}
@@ -105,7 +109,7 @@ class _Reader:
             body = typed_object(typed, attributes, unread) if typed else manifest_object(attributes)
             found = self._statement(instance, _without_unknown_bundles(body))
         except _FAULTS as fault:
-            self._not_compared(instance, fault)
+            self.note(instance.line, f"{instance.address} is not compared: {_cause(fault)}.")
             self._no_opinion(instance, attributes)
             return
         self.declaration.statements.append(found)
@@ -135,6 +139,10 @@ class _Reader:
             raise Undecodable(objects.no_declaration(body))
         facts = found.document.facts | {"address": instance.address}
         return Statement(found.subject, found.part, msgspec.structs.replace(found.document, facts=facts))
+
+
+def _cause(fault: Exception) -> str:
+    return str(fault) if isinstance(fault, Undecodable) else "it is not as the provider writes it"
 
 
 def _without_unknown_bundles(body: dict[str, Json]) -> dict[str, Json]:

@@ -11,6 +11,7 @@ from msgspec import Raw, Struct
 
 from collectors.terraform import marks
 from collectors.terraform.files import Layout, Top
+from collectors.terraform.jsonlines import lines_by_path
 from schemas.records import Json
 
 _NULL = Raw(b"null")
@@ -27,6 +28,7 @@ class Instance(Struct, frozen=True):
     address: str
     type: str
     line: int
+    text: Raw  # all of it, which starts on that line
     values: Raw
     sensitive_paths: Raw = _NULL  # as a state lists them
     masks: tuple[Raw, ...] = ()  # as `show -json` marks what is unknown or sensitive
@@ -48,6 +50,11 @@ class Instance(Struct, frozen=True):
         if not isinstance(values, dict):
             raise Undecodable("all of it is sensitive")
         return values
+
+    def lines(self) -> dict[str, int]:
+        """By the path of each attribute. Empty where the instance is all on one line."""
+        text, values = bytes(self.text), bytes(self.values)
+        return lines_by_path(values, self.line + text.count(b"\n", 0, text.find(values))) if b"\n" in text else {}
 
 
 class _Stored(Struct):
@@ -139,8 +146,8 @@ def _of_state(top: Top, lines: _Lines) -> Iterator[Instance]:
             each = _stored_instance(raw)
             if not each.deposed:
                 index = "" if each.index_key is None else f"[{json.dumps(each.index_key, ensure_ascii=False)}]"
-                line = lines.of(raw)
-                yield Instance(name + index, resource.type, line, each.attributes, each.sensitive_attributes, (), True)
+                line, paths = lines.of(raw), each.sensitive_attributes
+                yield Instance(name + index, resource.type, line, raw, each.attributes, paths, wrapped=True)
 
 
 def _of_plan(top: Top, lines: _Lines) -> Iterator[Instance]:
@@ -165,6 +172,7 @@ def _of_module(
         if each.mode == "managed" and not each.deposed_key and each.address not in without:
             change = changes.get(each.address)
             masks = (change.after_unknown, change.after_sensitive) if change else ()
-            yield Instance(each.address, each.type, lines.of(raw), each.values, masks=(*masks, each.sensitive_values))
+            line = lines.of(raw)
+            yield Instance(each.address, each.type, line, raw, each.values, masks=(*masks, each.sensitive_values))
     for child in module.child_modules:
         yield from _of_module(child, changes, lines, without)
