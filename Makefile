@@ -13,6 +13,7 @@ test: .venv/.installed-dev
 test-live: .venv/.installed-dev
 	$(LAB) fetch 1.31.4 1.32.3 1.33.4 1.34.3
 	$(LAB) tools >/dev/null
+	$(LAB) providers >/dev/null
 	$(BIN)/pytest -v -n 2 --dist loadgroup --no-loadscope-reorder tests/live
 
 lint: .venv/.installed-dev
