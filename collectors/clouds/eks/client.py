@@ -1,0 +1,121 @@
+"""EKS through boto3."""
+
+import base64
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import botocore
+
+from collectors.clouds import aws
+from collectors.clouds.api import Gone
+from collectors.clouds.eks.operations import OPERATIONS, Operation
+from collectors.clouds.pacing import bucket
+from collectors.deadline import Deadline
+from schemas.config import Eks
+from schemas.errors import SourceError
+from schemas.records import Json
+
+PERMISSIONS = {name: f"{operation.service}:{name}" for name, operation in OPERATIONS.items()}
+# Burst and rate, for each operation in an account and region. EC2's are a little under its documented ones, since
+# requests bunch on their way. EKS publishes none, so these only keep a large estate from arriving all at once.
+_PACE = {"ec2": (90, 18), "eks": (200, 50)}
+_CLUSTER_HEADER = "x-k8s-aws-id"
+_TOKEN_LIFE = timedelta(minutes=14)  # EKS accepts one for 15, whatever the URL says
+
+
+@dataclass(frozen=True)
+class EksCloud:
+    """`call` gives a reply's content, without the key around it, and names the cluster by itself."""
+
+    place: Eks
+    reader = f"botocore {botocore.__version__}"
+
+    def call(self, operation: str, deadline: Deadline, /, **parameters: str) -> Json:
+        if (spec := OPERATIONS.get(operation)) is None:
+            raise SourceError(f"{operation} is not one of the recorder's reads, and was not sent.")
+        doing = f"calling {operation}"
+        if operation == "DescribeCluster":
+            doing = f"describing the cluster {self.place.name} in {self.place.region}"
+        arguments = _arguments(operation, parameters) | ({spec.cluster: self.place.name} if spec.cluster else {})
+
+        def page(**more: Json) -> tuple[Json, Json]:
+            send = partial(self._send, operation, arguments | more, deadline, doing)
+            reply = aws.attempt(send, deadline, permission=PERMISSIONS[operation], doing=doing)
+            if not isinstance(reply, dict) or not _fits(spec, reply.get(spec.key)):
+                raise SourceError(f"{doing} failed: the reply is not AWS's. Check `endpoint` and any proxy.")
+            return reply[spec.key], reply.get("nextToken") if spec.listing else None
+
+        content, token = page()
+        followed = []
+        while token:
+            if token in followed or not isinstance(token, str):
+                raise SourceError(f"{doing} failed: its pages do not end. Check `endpoint` and any proxy.")
+            followed.append(token)
+            try:
+                items, token = page(nextToken=token)
+            except Gone:
+                raise SourceError(f"{doing} failed: a later page was not found. Try again.") from None
+            content += items
+        return content
+
+    def token(self, deadline: Deadline) -> tuple[str, datetime]:
+        """A signed request to STS, which the cluster sends in order to learn who signed it."""
+
+        def presign() -> str:
+            sts = self._client("sts")
+            sts.meta.events.register("before-parameter-build.sts.GetCallerIdentity", _set_aside, unique_id="set-aside")
+            sts.meta.events.register("before-sign.sts.GetCallerIdentity", _sign_cluster, unique_id="sign-cluster")
+            named = {_CLUSTER_HEADER: self.place.name}
+            return str(sts.generate_presigned_url("get_caller_identity", named, ExpiresIn=60, HttpMethod="GET"))
+
+        url = aws.attempt(presign, deadline, permission="sts:GetCallerIdentity", doing="signing a Kubernetes token")
+        token = "k8s-aws-v1." + base64.urlsafe_b64encode(url.encode()).decode().rstrip("=")
+        return token, datetime.now(UTC) + _TOKEN_LIFE
+
+    def _client(self, service: str) -> Any:
+        at = self.place
+        return aws.client(service, region=at.region, profile=at.profile, role_arn=at.role_arn, endpoint=at.endpoint)
+
+    def _send(self, operation: str, arguments: dict[str, Json], deadline: Deadline, doing: str) -> Json:
+        service, at = OPERATIONS[operation].service, self.place
+        client = self._client(service)
+        bucket((at.endpoint, at.region, at.role_arn or at.profile, operation), *_PACE[service]).take(deadline, doing)
+        reply = getattr(client, botocore.xform_name(operation))(**arguments)
+        try:
+            return json.loads(reply[aws.RAW] if service == "eks" else json.dumps(reply, default=datetime.isoformat))
+        except ValueError:
+            return None
+
+
+def connect(place: Eks, base: Path) -> EksCloud:
+    return EksCloud(place)
+
+
+def _arguments(operation: str, parameters: dict[str, str]) -> dict[str, Json]:
+    """The few that are not plain text in the SDK."""
+    if operation == "DescribeIdentityProviderConfig":
+        return {"identityProviderConfig": parameters}
+    listed = ("clusterVersions", "Versions")
+    return {key: [value] if key in listed else value for key, value in parameters.items()}
+
+
+def _fits(spec: Operation, content: Json) -> bool:
+    def whole(item: Json) -> bool:
+        if not spec.has:
+            return isinstance(item, str) and item != ""
+        return isinstance(item, dict) and all(item.get(key) is not None for key in spec.has)
+
+    return isinstance(content, list) and all(map(whole, content)) if spec.listing else whole(content)
+
+
+def _set_aside(params: dict[str, str], context: dict[str, Any], **_: object) -> None:
+    """The client is shared by clusters, so the name travels with each request."""
+    context[_CLUSTER_HEADER] = params.pop(_CLUSTER_HEADER)
+
+
+def _sign_cluster(request: Any, **_: object) -> None:
+    request.headers[_CLUSTER_HEADER] = request.context[_CLUSTER_HEADER]
