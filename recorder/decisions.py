@@ -143,7 +143,7 @@ def _standing(db: sqlite3.Connection, now: int) -> list[Episode]:
 def _events(db: sqlite3.Connection, ids: Sequence[str], alike: bool, now: int) -> list[Episode]:
     chosen = _chosen(db, ids, alike, now)
     for episode in chosen:
-        if (kind := episode.finding.kind) not in EVENTS:
+        if (kind := episode.finding.kind) not in EVENTS and not episode.finding.adopted:
             raise CprecError(
                 f"{episode.id} is of kind {kind}, which is about the present and resolves when its cause is gone. "
                 f"Only these can be acknowledged: {', '.join(EVENTS)}. `cprec waive` accepts any for a time."

@@ -13,12 +13,13 @@ from collectors.outside import Live, Outside
 from recorder.clock import wall_clock
 from recorder.compare.advance import advance
 from recorder.compare.changes import changes
+from recorder.compare.clouds.waiting import waiting
 from recorder.compare.findings import assess
 from recorder.compare.forecast import forecast, forecast_coverage
 from recorder.compare.notes import coverage_notes
 from recorder.compare.topology import Topology, upgrades
 from recorder.compare.views import Views
-from recorder.recall import recall
+from recorder.recall import StoredTimeline, recall
 from recorder.setup import Setup
 from recorder.store import clusters, database, episodes, keyfile, snapshots, states, writer
 from recorder.store.chain import ClusterEvent
@@ -108,7 +109,10 @@ class Recorder:
                 now.state.coverage[waivers.SOURCE] = Coverage(waivers.SOURCE, "failed", unreadable)
             standing = episodes.still_open(db, row) if row else []
             overrides = (*cluster.severities, *self.setup.config.severities)
-            past = recall(db, row, last, now, [episode.finding for episode in standing])
+            timeline = StoredTimeline(db, row, last, at)
+            if held := waiting(now, last, timeline, times.span(cluster.update_wait) or 0):
+                now.state.coverage[held.source] = held
+            past = recall(timeline, now, [episode.finding for episode in standing])
             transitions = assess(now, past, overrides, cluster.governs)
             if self.keep:
                 declared = recordable(cluster.declared, parsing.secrets)

@@ -44,7 +44,11 @@ class Finding(Struct, frozen=True, omit_defaults=True, kw_only=True):
     versions: tuple[str, str] | None = None  # of an upgrade: from and to
     snapshot: int | None = None  # in which an event was seen
     code_moved: bool = False  # drift: the code was changed while the cluster kept what it used to say
-    before: Document | None = None  # of an event on an object: the object as it was, if it was there
+    between: tuple[int, int] | None = None  # of an event on a managed cluster: the times between which it happened
+    echoed_by: str | None = None  # drift: the source, when only a Terraform state declares it
+    adopted: bool = False  # drift: that state has since come to agree with the cluster
+    # Of an event on an object: the object as it was, if it was there. Of its drift from a state: as that had it.
+    before: Document | None = None
     grants: str | None = None  # of a binding: a digest of what its role allows, which a waiver holds too
     covers: tuple["Finding", ...] = ()  # the findings on this setting that this one stands in for
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from recorder.compare.clouds.waiting import UPDATING
 from schemas.findings import Finding
 from schemas.rules.model import Rules
 from schemas.state import State
@@ -12,7 +13,7 @@ def blind_spots(state: State, rules: Rules, earlier: Sequence[Finding]) -> Itera
     standing = {finding.subject: finding for finding in earlier}
     usual = rules.kinds["blind"]
     for source, coverage in state.coverage.items():
-        if coverage.complete:
+        if coverage.complete or source == UPDATING:
             continue
         cause = state.coverage.get(coverage.cause or "")
         if cause is None or cause.complete:

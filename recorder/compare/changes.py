@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from recorder.compare.case import earlier_name, left_value
+from recorder.compare.clouds.changes import resource_changes
 from recorder.compare.effective import Settings, Value
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.effect import effects
 from recorder.compare.views import Views
+from schemas.clouds.subjects import PROVIDERS, provider_of
 from schemas.records import COMPONENTS, Document, Json, View, component_of
 from schemas.values import is_empty
 
@@ -42,6 +44,9 @@ def changes(then: Views, now: Views, view: View) -> Iterator[Change]:
             yield from filter(None, [change])
         elif is_object:
             yield from _of_object(then, now, subject, inventory)
+        elif view == "running" and provider_of(subject):
+            for setting, old_value, value in resource_changes(then, now, subject):
+                yield _change(subject, setting, old_value, value, not old_value.explicit and not value.explicit)
         else:
             yield from _version(then, now, subject) if view == "running" else ()
             before, after = then.of(subject, view), now.of(subject, view)
@@ -56,6 +61,7 @@ def _worth_comparing(then: Views, now: Views, view: View) -> set[str]:
     moved = [slot for slot, entry in new.items() if (was := old.get(slot)) is None or was.hash != entry.hash]
     moved += old.keys() - new.keys()
     components = (*then.subjects(view, COMPONENTS), *now.subjects(view, COMPONENTS))
+    components += tuple(name for provider in PROVIDERS if now.state.slots(name := f"{provider}/cluster", view))
     return {*components, *(slot.subject for slot in moved if slot.view == view)}
 
 
@@ -117,9 +123,13 @@ def _settings(before: Settings, after: Settings) -> Iterator[Change]:
         old, new = left_value(before, after, setting), after.get(setting)
         if old is None or new is None or _only_in_one_version(before, after, setting, old, new):
             continue
-        kind = _kind(old.value, new.value)
         by_default = _unset(before, earlier_name(before, after, setting), old) and _unset(after, setting, new)
-        yield Change(after.subject, setting, kind, old.value, new.value, (old.layer.read, new.layer.read), by_default)
+        yield _change(after.subject, setting, old, new, by_default)
+
+
+def _change(subject: str, setting: str, old: Value, new: Value, by_default: bool) -> Change:
+    between = (old.layer.read, new.layer.read)
+    return Change(subject, setting, _kind(old.value, new.value), old.value, new.value, between, by_default)
 
 
 def _unset(settings: Settings, setting: str, value: Value) -> bool:

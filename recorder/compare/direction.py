@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
+from recorder.compare import networks
 from recorder.compare.effective import Settings
 from schemas.findings import weight
 from schemas.records import Json
@@ -19,8 +20,12 @@ def weakened_by(settings: Settings, setting: str, before: Json, after: Json) -> 
     if not rules or settings.same(setting, before, after):
         return None
     before, after = settings.comparable(setting, before), settings.comparable(setting, after)
-    met = [rule for rule in rules if _TESTS[rule.weakens](before, after, rule.values)]
+    met = [rule for rule in rules if weakens(rule.weakens, before, after, rule.values)]
     return max(met, key=lambda rule: weight(rule.severity), default=None)
+
+
+def weakens(test: Weakening, before: Json, after: Json, values: tuple[Json, ...]) -> bool:
+    return _TESTS[test](before, after, values)
 
 
 def _applies(rule: Rule, settings: Settings) -> bool:
@@ -110,6 +115,8 @@ _TESTS: dict[Weakening, Callable[[Json, Json, tuple[Json, ...]], bool]] = {
     "lower": lambda before, after, no_limit: _higher(after, before, no_limit),
     "higher": _higher,
     "order": lambda before, after, order: _place(after, order) < _place(before, order),
+    "widens": networks.widens,
+    "opens": networks.opens,
     "audit": _logs_less,
     "encryption": _decrypts,
 }

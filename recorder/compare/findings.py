@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from recorder.compare.blindness import blind_spots
+from recorder.compare.clouds import findings as clouds
 from recorder.compare.components import component_findings
 from recorder.compare.disagreements import MANIFEST, VIEWS
 from recorder.compare.objects.declarations import Declarations
@@ -13,6 +14,7 @@ from recorder.compare.objects.inventory import Inventory
 from recorder.compare.past import Past
 from recorder.compare.pools import is_pool, pool_of
 from recorder.compare.views import Views
+from schemas.clouds.subjects import provider_of
 from schemas.findings import EVENTS, Finding, Kind, Severity, Transition, weight
 from schemas.records import COMPONENTS, component_of
 from schemas.rules.model import Override
@@ -37,10 +39,16 @@ def assess(now: Views, past: Past, overrides: Sequence[Override] = (), governs: 
 
 def _groups(now: Views, declarations: Declarations, past: Past, governs: Sequence[str]) -> Iterator[list[Finding]]:
     blind = [finding for finding in past.open if finding.kind == "blind"]
-    others = [finding for finding in past.open if finding.kind != "blind"]
+    managed = list(filter(_on_resource, past.open))
+    others = [finding for finding in past.open if finding.kind != "blind" and not _on_resource(finding)]
+    yield from clouds.resource_findings(now, declarations.inventory, past, managed)
     yield from component_findings(now, past, [finding for finding in others if not _on_object(finding)])
     yield from object_findings(now, declarations, past, list(filter(_on_object, others)), governs)
     yield from ([finding] for finding in blind_spots(now.state, now.rules, blind))
+
+
+def _on_resource(finding: Finding) -> bool:
+    return provider_of(finding.subject) is not None
 
 
 def _on_object(finding: Finding) -> bool:
@@ -86,6 +94,8 @@ def _superseded(finding: Finding, current: Mapping[Key, Finding], now: Views, pa
 def _ended(finding: Finding, now: Views, declarations: Declarations) -> Transition:
     """Resolved, unless it only ends because nothing is compared any more."""
     unwatched = Transition(finding, "superseded", "it is no longer compared")
+    if _on_resource(finding):
+        return clouds.ended(finding, now)
     if _on_object(finding):
         return Transition(finding, "resolved") if was_put_right(finding, declarations) else unwatched
     if component_of(finding.subject) not in COMPONENTS or is_pool(finding.subject) or not finding.setting:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from recorder.compare.implied import MOVED
 from recorder.compare.pools import members_by_pool
 from recorder.compare.views import Views
+from schemas.clouds.subjects import PROVIDERS, RESOURCE
 from schemas.objects.kinds import DISCOVERY
 from schemas.records import COMPONENTS, FILE, FLAGS, OBJECT, component_of, node_of
 from schemas.state import Coverage
@@ -38,7 +39,7 @@ def _never_compared(views: Views) -> list[str]:
         component_of(slot.subject) for slot, entry in unsure if slot.view == "declared" and entry.document.settings
     }
     read = {component_of(subject) for subjects in members_by_pool(views).values() for subject in subjects}
-    return sorted(declared - read)
+    return sorted(declared - read - set(PROVIDERS))
 
 
 def _assumed(views: Views) -> str:
@@ -58,8 +59,8 @@ def _left_open(views: Views) -> str:
     subjects = {
         slot.subject
         for slot, entry in views.state.entries.items()
-        if slot.view == "declared" and slot.part.startswith(OBJECT)
-        if entry.document.unknown or not entry.document.complete
+        if slot.view == "declared" and slot.part.startswith((OBJECT, RESOURCE))
+        if entry.document.unknown or not (entry.document.complete or slot.part.startswith(RESOURCE))
     }
     told = "are unknown in the code, and not compared with it. `cprec declared` lists them."
     return f"some values of {some(sorted(subjects))} {told}" if subjects else ""

@@ -6,13 +6,15 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from recorder.compare.baseline import Baseline, Prepared
+from recorder.compare.clouds import resources
+from recorder.compare.clouds.settings import ResourceSettings
 from recorder.compare.effective import Layer, Settings
 from recorder.compare.installer import composed
 from recorder.compare.topology import Topology, rank
 from schemas.catalogue.lookup import Catalogue
 from schemas.catalogue.model import Defaults
 from schemas.clouds.model import ProviderDefaults
-from schemas.clouds.subjects import PROVIDERS, provider_of
+from schemas.clouds.subjects import PROVIDERS, RESOURCE, provider_of
 from schemas.records import (
     COMPONENTS,
     CONFIG,
@@ -37,9 +39,12 @@ class Views:
         self.topology = Topology(state)
         self._baselines: dict[tuple[object, ...], Baseline] = {}
         self._settings: dict[tuple[str, View], Settings] = {}
+        self._resources: dict[tuple[str, View], ResourceSettings] = {}
         self._composed: dict[tuple[object, ...], Layer] = {}
 
     def of(self, subject: str, view: View = "running") -> Settings:
+        if provider_of(subject):
+            return self.resource(subject, view)
         if (subject, view) not in self._settings:
             baseline = self.baseline(subject)
             from_installer = baseline is not None and view in ("regenerated", "declared")
@@ -50,6 +55,26 @@ class Views:
             )
             self._settings[subject, view] = Settings(subject, view, self.rules, baseline, parts)
         return self._settings[subject, view]
+
+    def resource(self, subject: str, view: View = "running") -> ResourceSettings:
+        """Of a subject of a managed cluster."""
+        if (subject, view) not in self._resources:
+            provider = provider_of(subject)
+            assert provider is not None
+            whole, state = f"{provider}/cluster", self.state
+            slots = resources.declared_slots(state, subject) if view == "declared" else state.slots(subject, view)
+            layers = [self._layer(None, RESOURCE, state.entries[slot].document, [slot]) for slot in slots]
+            self._resources[subject, view] = ResourceSettings(
+                subject,
+                view,
+                self.rules,
+                None,
+                {RESOURCE: layers} if layers else {},
+                table=self.catalogue.provider(provider),
+                cluster=None if (subject, view) == (whole, "running") else self.resource(whole),
+                published=resources.published(state, provider) if subject == whole else {},
+            )
+        return self._resources[subject, view]
 
     def subjects(self, view: View, kinds: Iterable[str] | None = None) -> list[str]:
         """An installer's `kubelet/*` is shown as the kubelets that it governs, where any are known."""

@@ -73,6 +73,7 @@ FILES: dict[str, dict[str, Callable[[str], Json]]] = {
     "aws-auth": {"mapRoles": _list, "mapUsers": _list, "mapAccounts": _accounts},
     "coredns": {"Corefile": _corefile},
     "kube-proxy": dict.fromkeys(("config.conf", "config", "kubeconfig.conf", "kubeconfig"), _mapping),
+    "kube-proxy-config": {"config": _mapping},
 }
 
 

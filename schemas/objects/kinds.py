@@ -54,7 +54,13 @@ STANDARD = {
         Resource("RuntimeClass", "node.k8s.io", "runtimeclasses"),
     )
 }
-CONFIGMAPS = tuple(f"ConfigMap/kube-system/{name}" for name in ("aws-auth", "coredns", "kube-proxy"))
+# Each with the add-on that writes it on EKS, which keeps kube-proxy's settings apart from its kubeconfig.
+EKS_ADDONS = {
+    "ConfigMap/kube-system/coredns": "eks/addon/coredns",
+    "ConfigMap/kube-system/kube-proxy": "eks/addon/kube-proxy",
+    "ConfigMap/kube-system/kube-proxy-config": "eks/addon/kube-proxy",
+}
+CONFIGMAPS = ("ConfigMap/kube-system/aws-auth", *EKS_ADDONS)
 # Secrets are never read. The others are recorded in their own way, under these same subjects.
 NEVER = ("Secret", "Node")
 KUBEADM_CONFIGMAPS = ("ConfigMap/kube-system/kubeadm-config", "ConfigMap/kube-system/kubelet-config")

@@ -98,16 +98,28 @@ def _read_each(survey: Survey, label: str, kind: KindInfo, deadline: Deadline) -
         _, namespace, name = kinds.parts(subject)
         path = f"/api/v1/namespaces/{namespace}/{kind.plural}/{name}"
         try:
-            body = get_object(survey.api, path, label, deadline, _lean)
+            body = get_object(survey.api, path, label, deadline)
         except NotFound:
             continue
         except SourceError as error:
             errors[subject] = SourceError(str(error).replace(name, "NAME"), error.outcome)
             continue
         document = object_document(body, kind.api_version, survey.parsing.secrets, "api")
+        if subject in kinds.EKS_ADDONS and (writers := _writers(body)):
+            document = msgspec.structs.replace(document, facts=document.facts | {"writers": writers})
         found.append(Observation(subject, "running", OBJECT, document))
     detail = grouped(((kinds.parts(subject)[2], str(error)) for subject, error in errors.items()), label)
     if len(errors) == len(kind.only):
         denied = all(error.outcome == "denied" for error in errors.values())
         return Reading(kind.source, "denied" if denied else "failed", detail)
     return Reading(kind.source, "partial" if errors else "ok", detail, tuple(found), tuple(map(Unread, errors)))
+
+
+def _writers(configmap: Json) -> dict[str, list[str]]:
+    """The field managers of each file."""
+    writers: dict[str, set[str]] = {}
+    for entry in configmap["metadata"].get("managedFields") or ():
+        for key in (entry.get("fieldsV1") or {}).get("f:data") or ():
+            if key.startswith("f:"):
+                writers.setdefault(key[2:], set()).add(entry.get("manager") or "")
+    return {key: sorted(names) for key, names in writers.items()}

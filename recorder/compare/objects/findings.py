@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from recorder.compare.objects import code, events
+from recorder.compare.objects import addons, code, events
 from recorder.compare.objects.case import ObjectCase
 from recorder.compare.objects.declarations import Declarations
 from recorder.compare.objects.events import Happening
@@ -14,7 +14,6 @@ from recorder.compare.views import Views
 from schemas.findings import Finding
 from schemas.objects import kinds
 from schemas.records import Document, component_of
-from schemas.rules.model import Rules
 
 
 def object_findings(
@@ -29,12 +28,14 @@ def object_findings(
         standing.setdefault(finding.subject, []).extend(finding.unstacked())
     governed = {label for label in inventory.kinds if kinds.is_named(label, governs)}
     loose = {subject for label in governed for subject in inventory.of_kind(label)}
-    for subject in sorted({*declarations.slots, *loose, *happenings, *standing}):
+    of_addons = {subject for subject, addon in kinds.EKS_ADDONS.items() if now.state.slots(addon, "running")}
+    for subject in sorted({*declarations.slots, *loose, *happenings, *standing, *of_addons}):
         live, declared = inventory.get(subject), declarations.of(subject)
-        if subject not in standing and subject not in happenings and _as_declared(subject, live, declared, inventory):
+        untouched = subject not in standing and subject not in happenings and subject not in of_addons
+        if untouched and _as_declared(subject, live, declared, inventory):
             continue
         case = ObjectCase(subject, inventory, live, declared, standing.get(subject, ()))
-        yield from _grouped(list(_of_object(case, declarations, happenings.get(subject), subject in loose, now.rules)))
+        yield from _grouped(list(_of_object(case, declarations, happenings.get(subject), subject in loose, now, past)))
 
 
 def _as_declared(subject: str, live: Document | None, declared: Sequence[Document], inventory: Inventory) -> bool:
@@ -45,8 +46,9 @@ def _as_declared(subject: str, live: Document | None, declared: Sequence[Documen
 
 
 def _of_object(
-    case: ObjectCase, declarations: Declarations, happening: Happening | None, governed: bool, rules: Rules
+    case: ObjectCase, declarations: Declarations, happening: Happening | None, governed: bool, now: Views, past: Past
 ) -> Iterator[Finding]:
+    rules = now.rules
     disputed = code.conflicts(case, rules)
     code_is_stale = declarations.stale(case.subject)
     yield from _with_unconfirmed(disputed, case.stood("conflict") if code_is_stale else [])
@@ -55,9 +57,12 @@ def _of_object(
         recorded = case.inventory.slot(case.subject) is not None or not case.inventory.discovered
         yield from (finding for finding in case.standing if finding.kind != "conflict" and recorded)
         return
-    reset = list(events.resets(case, happening))
+    reset = [*events.resets(case, happening), *addons.overwritten(case, happening, now, past)]
     yield from reset
-    yield from _with_unconfirmed(list(code.drifts(case, disputed)), case.stood("drift") if code_is_stale else [])
+    yield from addons.at_risk(case, happening, now)
+    drifts = list(code.drifts(case, disputed, declarations))
+    unsettled = case.stood("drift") if code_is_stale else list(code.taken_in(case, drifts))
+    yield from _with_unconfirmed(drifts, unsettled)
     if governed and not case.declared and (declarations.all_known or case.stood("undeclared")):
         yield from code.undeclared(case, rules)
     is_reset = any(finding.snapshot == case.inventory.state.snapshot for finding in reset)

@@ -9,6 +9,7 @@ from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.ownership import managers, rbac, upstream
 from schemas import paths
 from schemas.objects import kinds
+from schemas.objects.kinds import EKS_ADDONS
 from schemas.objects.stock.providers import NODE_IDENTITIES, PROVIDERS, Provider
 from schemas.objects.stock.recorded import recorded
 from schemas.records import Document, Json
@@ -24,7 +25,7 @@ def maker(subject: str, document: Document, inventory: Inventory, dangerous: Cal
         return None
     if subject == _AWS_AUTH:
         made = inventory.provider == "eks" and _maps_only_nodes(document)
-    elif subject in upstream.ADDON_CONFIGMAPS:
+    elif subject in EKS_ADDONS:
         made = not managers.edited(document)
     elif not _marked(provider, subject, document):
         made = False

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.ownership import managers, rbac
 from recorder.compare.topology import Topology
+from schemas.objects.kinds import EKS_ADDONS
 from schemas.objects.stock.recorded import StockObject, recorded
 from schemas.records import Document
 
-ADDON_CONFIGMAPS = ("ConfigMap/kube-system/coredns", "ConfigMap/kube-system/kube-proxy")
 _AUTOMANAGED = 'metadata.labels."kube-aggregator.kubernetes.io/automanaged"'
 _ENFORCE = 'metadata.labels."pod-security.kubernetes.io/enforce"'
 # Each of these takes in its own part and the parts of those after it.
@@ -18,7 +18,7 @@ _AGGREGATED = ("admin", "edit", "view")
 def maker(subject: str, document: Document, inventory: Inventory, dangerous: Callable[[], bool]) -> str | None:
     stock = recorded().objects.get(subject)
     if stock is None:
-        if subject in ADDON_CONFIGMAPS:
+        if subject in EKS_ADDONS:
             return "kubeadm" if _by_kubeadm(document, inventory) and not managers.personal(document) else None
         automatic = _AUTOMANAGED in document.settings and subject.startswith("APIService/") and _local(document)
         return "Kubernetes" if automatic else None

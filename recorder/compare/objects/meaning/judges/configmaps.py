@@ -44,7 +44,7 @@ def _aws_auth(setting: str, old: Json, new: Json, inventory: Inventory) -> Verdi
         return weaker("medium", "The mappings could not be parsed, so it is not known whom they let in.")
     had, has = _identities(old), _identities(new)
     gone = [Verdict(f"{clipped(arn, 120)} no longer signs in as {clipped(who)}.") for arn, who in sorted(had - has)]
-    return worst([*(_signs_in(arn, who, inventory) for arn, who in sorted(has - had)), *gone])
+    return worst([*(signs_in(arn, who, inventory) for arn, who in sorted(has - had)), *gone])
 
 
 def _identities(entries: Json) -> set[tuple[str, Principal]]:
@@ -57,7 +57,7 @@ def _identities(entries: Json) -> set[tuple[str, Principal]]:
     return found
 
 
-def _signs_in(arn: str, who: Principal, inventory: Inventory) -> Verdict:
+def signs_in(arn: str, who: Principal, inventory: Inventory) -> Verdict:
     text = f"{clipped(arn, 120)} now signs in as {clipped(who)}"
     if who == powers.SUPERUSERS:
         return weaker("critical", f"{text}, which can do anything.")
