@@ -1,12 +1,84 @@
+"""The aws provider's resources as the subjects of EKS clusters."""
+
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from collectors.context import Parsing
 from collectors.iac.model import Statement
-from collectors.terraform.clouds.rows import Mapped
-from collectors.terraform.resource import Resource
+from collectors.terraform.clouds import eks_owners, eks_rows, eks_values
+from collectors.terraform.clouds.eks_rows import ACCESS_POLICY, ADDON, CLUSTER, LAUNCH_TEMPLATE, NODE_GROUP
+from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Owner, statement
+from collectors.terraform.resource import Missing, Resource
 
-MAPPED: tuple[Mapped, ...] = ()
+# The attributes that name each kind of subject.
+_CHILDREN = (
+    (NODE_GROUP, ("node_group_name",)),
+    (ADDON, ("addon_name",)),
+    (eks_rows.ACCESS_ENTRY, ("principal_arn",)),
+    (ACCESS_POLICY, ("principal_arn", "policy_arn")),
+    (eks_rows.IDENTITY_PROVIDER, ("oidc.0.identity_provider_config_name",)),
+    (eks_rows.POD_IDENTITY, ("namespace", "service_account")),
+    (eks_rows.FARGATE, ("fargate_profile_name",)),
+)
+MAPPED: tuple[Mapped, ...] = (CLUSTER, LAUNCH_TEMPLATE, *(mapped for mapped, _ in _CHILDREN))
+UNVERIFIED = eks_rows.UNVERIFIED
+# eksctl adds labels of its own to those in its file.
+_EKSCTL_GROUP = replace(
+    NODE_GROUP, rows=[replace(row, match="subset") if row.setting == "labels" else row for row in NODE_GROUP.rows]
+)
 
 
 def statements(resources: Sequence[Resource], parsing: Parsing, notes: list[str]) -> Iterator[Statement]:
-    yield from ()
+    of_type = {mapped.type: [each for each in resources if each.type == mapped.type] for mapped in MAPPED}
+    for cluster in of_type[CLUSTER.type]:
+        yield statement(cluster, CLUSTER, None, eks_owners.of_cluster(cluster), parsing)
+    for mapped, naming in _CHILDREN:
+        for child in of_type[mapped.type]:
+            name, owner = _name(child, naming), eks_owners.of_child(child, of_type[CLUSTER.type])
+            if name is None or owner is None:
+                what = "its cluster" if name else "what names it"
+                notes.append(f"{child.at}: {child.address} is not compared, because {what} cannot be told from here.")
+            elif mapped is NODE_GROUP:
+                yield from _node_group(child, name, owner, of_type[LAUNCH_TEMPLATE.type], parsing, notes)
+            elif mapped is ADDON:
+                yield _addon(child, name, owner, parsing, notes)
+            else:
+                yield statement(child, mapped, name, owner, parsing)
+
+
+def _name(child: Resource, naming: Sequence[str]) -> str | None:
+    parts = [child.text(path) or "" for path in naming]
+    if child.type == ACCESS_POLICY.type:
+        parts[1] = parts[1].rpartition("/")[2]
+    if all(parts):
+        return "/".join(parts)
+    if child.type != NODE_GROUP.type:
+        return None
+    if prefix := child.text("node_group_name_prefix"):
+        return f"{prefix}*"
+    unnamed = all(child.get(path) is Missing.ATTRIBUTE for path in ("node_group_name", "node_group_name_prefix"))
+    return "terraform-*" if unnamed else None  # the provider's own prefix
+
+
+def _node_group(
+    group: Resource, name: str, owner: Owner, templates: Sequence[Resource], parsing: Parsing, notes: list[str]
+) -> Iterator[Statement]:
+    yield statement(group, _EKSCTL_GROUP if group.form == "eksctl" else NODE_GROUP, name, owner, parsing)
+    template = eks_owners.template_of(group, templates)
+    if template and eks_owners.runs_latest(group, template):
+        yield statement(template, LAUNCH_TEMPLATE, name, owner, parsing)
+    elif template:
+        notes.append(
+            f"{group.place('launch_template.0.version')}: {template.address} is not compared for {group.address}, "
+            "which may use an earlier version of it."
+        )
+
+
+def _addon(addon: Resource, name: str, owner: Owner, parsing: Parsing, notes: list[str]) -> Statement:
+    if (text := addon.text("configuration_values")) and eks_values.configuration(text) is NO_OPINION:
+        notes.append(
+            f"{addon.place('configuration_values')}: the values of the add-on {name} are not compared, "
+            "because they are not a mapping in JSON or YAML."
+        )
+    on_update = addon.text("resolve_conflicts_on_update") or addon.text("resolve_conflicts")  # before provider 5
+    return statement(addon, ADDON, name, owner, parsing, overwrites=on_update == "OVERWRITE")
