@@ -6,23 +6,25 @@ from collections.abc import Sequence
 from collectors.context import Parsing
 from collectors.hosts.gathered import Gathered, Previous
 from collectors.hosts.host import record_host
+from collectors.hosts.installed import record_installed, wanted_folders
 from collectors.hosts.reply import read_reply
-from collectors.hosts.script import script
+from collectors.hosts.script import INSTALLED, script
 from schemas.errors import CprecError, SourceError
 from schemas.records import Node, Reading
 
-# A sudo that refuses leaves the script unread on stdin, for the second shell. One that ran it leaves nothing.
+# Three tries: the installed script, the one on stdin as root, and that one as the user. A sudo that refuses leaves
+# stdin unread for the next. The installed script is not told the folders, so they are echoed for parse() to compare.
 _WITH_SUDO = (
-    'if [ "$(id -u)" -ne 0 ]; then LC_ALL=C sudo -n sh -s -- "$@"; status=$?; '
-    'case $status in 0|124) exit $status;; esac; echo; echo "cprec-sudo $status"; fi; exec sh -s -- "$@"'
+    'try() { LC_ALL=C sudo -n "$@"; status=$?; case $status in 0|124) exit $status;; esac; }; '
+    'if [ "$(id -u)" -ne 0 ]; then '
+    f"if [ -e {INSTALLED} ]; then echo; echo cprec-installed; "
+    'for folder do printf "cprec-folder %s" "$folder"; echo; done; '
+    f"try {INSTALLED} </dev/null; fi; "
+    'try sh -s -- "$@"; echo; echo "cprec-sudo $status"; fi; exec sh -s -- "$@"'
 )
-_REFUSALS = (
-    (
-        rb"password is required|[Aa]uthentication is required",
-        "sudo wants a password. Grant it with NOPASSWD.",
-    ),
-    (rb"must have a tty", "sudo wants a terminal. Turn requiretty off for this user."),
-)
+_PASSWORD = rb"password is required|[Aa]uthentication is required"
+_RULE = "the rule in cprec.sudoers as /etc/sudoers.d/cprec, with this user's name"
+_BOTH = f"the probe as {INSTALLED} and {_RULE}. `cprec init` writes both out."
 _TIMED_OUT = 124
 
 
@@ -64,6 +66,8 @@ def parse(
                 "Without root, only arguments are read: no environment, files or on-disk view. "
                 + _why_not_root(stdout, stderr)
             )
+        if reply.installed:
+            record_installed(reply, reply.installed, wanted_folders(stdout), gathered)
         record_host(host, reply, nodes, gathered)
         return gathered.reading()
     except CprecError as error:
@@ -77,8 +81,12 @@ def parse(
 def _why_not_root(stdout: bytes, stderr: bytes) -> str:
     tried = re.search(rb"^cprec-sudo ([0-9]+)", stdout, re.MULTILINE)
     if not tried:
-        return "Set `ssh.sudo: true` and grant this user sudo with NOPASSWD."
+        return f"Set `ssh.sudo: true`, and install {_BOTH}"
     if tried[1] == b"127":
         return "sudo is not installed. Install it, or log in as root."
-    refusals = (reason for pattern, reason in _REFUSALS if re.search(pattern, stderr))
-    return next(refusals, "sudo refused. Grant it to this user with NOPASSWD.")
+    if b"must have a tty" in stderr:
+        return "sudo wants a terminal. Turn requiretty off for this user."
+    cause = "sudo wants a password." if re.search(_PASSWORD, stderr) else "sudo refused."
+    if wanted_folders(stdout) is None:
+        return f"{cause} Install {_BOTH}"
+    return f"{cause} Check that {INSTALLED} has mode 0755, and install {_RULE}."

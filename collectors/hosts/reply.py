@@ -1,8 +1,9 @@
 """The probe's output as records.
 
 cprec-probe FORMAT                            all before this line is a login banner
+installed VERSION DIGEST                      from an installed script; these two lines are alike in every format
 host NAME MACHINE_ID BOOT_ID BOOT_TIME root|user
-hidden | no-systemd | bundle NAME | ignored COMPONENT | lacks TOOL
+hidden | no-systemd | exposed | bundle NAME | ignored COMPONENT | lacks TOOL
 text NUMBER                                   followed by its lines, each after a "|"
 process COMPONENT PID TICKS RUNS_AS UNIT      these four own the records that follow them
 unit COMPONENT NAME PATH STATE
@@ -11,14 +12,19 @@ patches PATH STATE
   arg WORD | env NAME=VALUE | fact NAME VALUE
   file KIND PATH STATE CTIME MTIME TEXT | patch PATH STATE CTIME MTIME TEXT
 pods PATH STATE                               the static pod folder, when it is known
+patch-list PATH STATE                         the file from which an installed script takes its patch folders
 answer PID QUESTION TEXT
 cprec-end
+
+Hosts keep installed scripts of other versions. A new fact, answer or kind of file is passed over by an older
+recorder, and must count as unknown where it is lacking. Any other change needs a new FORMAT.
 """
 
 import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from collectors.hosts.script import PATCH_LIST, Stamp, reinstalling
 from schemas.errors import SourceError
 from schemas.records import COMPONENTS
 
@@ -33,8 +39,10 @@ _FAULTS = {
     "large": "is larger than 1 MiB",
     "unmounted": "is not on a hostPath volume of the pod",
     "no-pod": "does not define a pod",
-    "not-root": "can be changed by others than root, so it is not read. Move it to a folder of root's",
+    "not-root": "can be changed by others than root, so it is not read. Give it and the folders above to root alone",
+    "forbidden": "is not read, because a user other than root chose the path and cannot read it. Check its mode",
     "relative": "is not an absolute path",
+    "unlisted": f"is not listed in {PATCH_LIST} on the host, so it is not read. Add it there as a line",
     "unsent": "was not read by the probe",
 }
 
@@ -105,12 +113,14 @@ class Reply:
     hostname: str
     machine_id: str
     root: bool
-    remarks: dict[str, set[str]] = field(default_factory=dict)  # hidden, no-systemd, bundle, ignored
+    remarks: dict[str, set[str]] = field(default_factory=dict)  # hidden, no-systemd, exposed, bundle, ignored
     processes: list[Process] = field(default_factory=list)
     units: list[Unit] = field(default_factory=list)
     pod_folder: File | None = None
     manifests: list[Place] = field(default_factory=list)
     patch_folders: list[Place] = field(default_factory=list)
+    installed: Stamp | None = None
+    patch_list: File | None = None
 
 
 def read_reply(stdout: bytes) -> Reply | None:
@@ -120,6 +130,9 @@ def read_reply(stdout: bytes) -> Reply | None:
     if not starts:
         return None
     header, *lines = lines[starts[-1] :]
+    stamp = Stamp.of(lines.pop(0).partition("\t")[2]) if lines and lines[0].startswith("installed\t") else None
+    if stamp and header != f"cprec-probe\t{FORMAT}":
+        raise SourceError(f"the probe's reply is in a format that this cprec cannot read. {reinstalling(stamp)}")
     for line in lines:
         if line.startswith("lacks\t"):
             raise SourceError(f"the host lacks {line[6:80]}, which the probe needs. Install it.")
@@ -128,18 +141,18 @@ def read_reply(stdout: bytes) -> Reply | None:
     if header != f"cprec-probe\t{FORMAT}":
         raise SourceError("the probe on the host is from another version of cprec. Install this version's.")
     try:
-        return _records(lines[: lines.index("cprec-end")])
+        return _records(lines[: lines.index("cprec-end")], stamp)
     except (ValueError, LookupError) as error:
-        raise SourceError(
-            "the probe's reply is garbled. Check that nothing else on the host writes to the session."
-        ) from error
+        foreign = stamp and not stamp.current and reinstalling(stamp)
+        advice = foreign or "Check that nothing else on the host writes to the session."
+        raise SourceError(f"the probe's reply is garbled. {advice}") from error
 
 
-def _records(lines: list[str]) -> Reply:
+def _records(lines: list[str], installed: Stamp | None) -> Reply:
     word, hostname, machine_id, boot_id, booted, user = _fields(lines[0])
     if word != "host" or not hostname:
         raise ValueError(word)
-    reply = Reply(hostname, machine_id, user == "root")
+    reply = Reply(hostname, machine_id, user == "root", installed=installed)
     texts: dict[str, list[str]] = {"": []}
     text: list[str] = []
     by_pid: dict[str, Process] = {}
@@ -156,7 +169,7 @@ def _records(lines: list[str]) -> Reply:
         match _fields(line):
             case ["text", number]:
                 text = texts[number] = []
-            case ["hidden" | "no-systemd" | "bundle" | "ignored" as remark, *names]:
+            case ["hidden" | "no-systemd" | "exposed" | "bundle" | "ignored" as remark, *names]:
                 reply.remarks.setdefault(remark, set()).update(names)
             case ["process", component, pid, ticks, runs_as, unit] if component in COMPONENTS:
                 started = int(booted) + int(ticks) / _TICKS_PER_SECOND
@@ -169,6 +182,8 @@ def _records(lines: list[str]) -> Reply:
                 reply.manifests.append(owner := Place(file(path, state, changed, modified, number)))
             case ["patches", path, state]:
                 reply.patch_folders.append(owner := Place(File(path, state)))
+            case ["patch-list", path, state]:
+                reply.patch_list = File(path, state)
             case ["pods", path, state]:
                 reply.pod_folder = File(path, state)
             case ["arg", argument]:

@@ -63,6 +63,10 @@ function send_drop_ins(folder, depth,   state, n, i, names, real) {
         else if (names[i] ~ /\.conf$/) send_settings("kubelet", "drop-in", folder "/" names[i])
     }
 }
+# Root's kubelet comes before a user's, and then a running one before its unit.
+function has_say_in_pods(running) {
+    return !POD_FOLDER_KNOWN || (READER == POD_READER ? POD_FOLDER == "" || running : READER == "")
+}
 function send_files(component, running,   i, j, n, m, name, paths, kinds, each, main) {
     read_flags(component); split("", FROM_FILE); SETTINGS_KNOWN = 1
     main = component == "etcd" ? flag("config-file") : component == "kubelet" ? flag("config") : ""
@@ -70,8 +74,8 @@ function send_files(component, running,   i, j, n, m, name, paths, kinds, each, 
     if (main != "" && component == "etcd") split("", FLAG)
     if (component == "kubelet" && flag("config-dir") != "") send_drop_ins(flag("config-dir"), 0)
     for (name in FROM_FILE) if (!(name in FLAG)) FLAG[name] = FROM_FILE[name]
-    if (component == "kubelet" && (POD_FOLDER == "" || running) && (SETTINGS_KNOWN || flag("pod-manifest-path") != "")) {
-        POD_FOLDER = flag("pod-manifest-path"); POD_FOLDER_KNOWN = 1
+    if (component == "kubelet" && has_say_in_pods(running) && (SETTINGS_KNOWN || flag("pod-manifest-path") != "")) {
+        POD_FOLDER = flag("pod-manifest-path"); POD_FOLDER_KNOWN = 1; POD_READER = READER
         if (POD_FOLDER ~ /^[^\/]/) POD_FOLDER = CWD "/" POD_FOLDER
     }
     n = 0

@@ -8,6 +8,7 @@ function learn(paths,   n, i, lines, f, name) {
     for (i = 1; i <= n; i++) {
         split(lines[i], f, " "); name = substr(lines[i], index(lines[i], "/"))
         MODE[name] = f[1]; OWNER[name] = f[2] + 0; GROUP[name] = f[3] + 0; SIZE[name] = f[4] + 0
+        VETTED[name] = f[1] " " f[2] " " f[3]
         # Replacing a file that is mounted by itself unlinks the old one, which does not change its content.
         MTIME[name] = f[5]; CTIME[name] = f[7] + 0 ? f[6] : f[5]
     }
@@ -31,10 +32,11 @@ function prefetch(prefix, names, n,   i, all) {
         if (length(all) > 60000 || (i == n && all != "")) { learn(all); all = "" }
     }
 }
-# Sets REAL, its times (those of a newer link on the way count), and whether only root can redirect the path.
+# Sets REAL, its path INSIDE the root, its times (those of a newer link on the way count), whether only root can
+# redirect the path (GUARDED), and whether modes let WHO chose the path follow it (PERMITTED).
 function locate(path,   at, step, links, lines, steps, place) {
     if (path !~ /^\//) path = CWD "/" path
-    at = ""; links = 0; CHANGED = MODIFIED = 0; GUARDED = 1
+    at = ""; links = 0; CHANGED = MODIFIED = 0; GUARDED = PERMITTED = 1; WHO = READER
     while (match(path, /[^\/]+/)) {
         if (path ~ /[\001-\037]/) return "unreadable"
         step = substr(path, RSTART, RLENGTH); path = substr(path, RSTART + RLENGTH)
@@ -42,24 +44,36 @@ function locate(path,   at, step, links, lines, steps, place) {
         if (step == "." || step == "..") continue
         place = ROOT at "/" step
         if (!(place in MODE) && (steps = unknown_steps(at "/" step path)) != "") learn(steps)
+        if (MODE[place] == "" && !PERMITTED) return "forbidden"
         if (MODE[place] == "") return IS_ROOT || run("[ -x " quoted(ROOT at "/") " ] && echo", lines) ? "missing" : "unreadable"
-        if (OWNER[place] && OWNER[place] != ROOT_UID) GUARDED = 0
-        if (MODE[place] ~ /^d.......w[^t]/ || (MODE[place] ~ /^d....w...[^t]/ && GROUP[place] != ROOT_UID && GROUP[place])) GUARDED = 0
+        if (!is_root(OWNER[place]) || (MODE[place] ~ /^d.*[^t]$/ && others_can_write(place))) GUARDED = 0
+        if (MODE[place] ~ /^d/ && !mode_permits(WHO, place, "x")) PERMITTED = 0
         if (MODE[place] !~ /^l/) { at = at "/" step; continue }
+        WHO = link_reader(WHO, place)
         if (++links > 20 || run("exec readlink " quoted(place), lines) != 1) return "unreadable"
         if (MTIME[place] + 0 > MODIFIED + 0) CHANGED = MODIFIED = MTIME[place]
         if (lines[1] ~ /^\//) at = ""
         path = lines[1] "/" path
     }
-    REAL = ROOT at
+    REAL = ROOT at; INSIDE = at
     if (at == "") return "irregular"
+    if (!mode_permits(WHO, REAL, "r")) PERMITTED = 0
+    if (!PERMITTED && !run(as_reader("[ -r \"$2\" ] && echo"), lines)) return "forbidden"
     if (CTIME[REAL] + 0 > CHANGED + 0) CHANGED = CTIME[REAL]
     if (MTIME[REAL] + 0 > MODIFIED + 0) MODIFIED = MTIME[REAL]
     return MODE[REAL] ~ /^d/ ? "folder" : MODE[REAL] !~ /^-/ ? "irregular" : SIZE[REAL] > 1048576 ? "large" : "ok"
 }
+function load_vetted(   n, i) {
+    n = run(reading("head -c 1048576") " && echo && echo read", LINE)
+    if (!n || LINE[n--] != "read") return "unreadable"
+    LINES = LINE[n] == "" ? n - 1 : n
+    for (i = 1; i <= LINES; i++) sub(/\r$/, "", LINE[i])
+    return "ok"
+}
 function load(path,   state, line, status) {
     LINES = 0
     if ((state = locate(path)) != "ok" || !SIZE[REAL]) return state
+    if (may_change()) return load_vetted()
     while ((status = (getline line < REAL)) > 0) { sub(/\r$/, "", line); LINE[++LINES] = line }
     close(REAL)
     return status < 0 ? "unreadable" : "ok"
@@ -107,7 +121,8 @@ function put_file(record, path, state, text) {
 }
 function prefetch_digests(paths, kinds, n,   i, all, lines) {
     all = ""
-    for (i = 1; i <= n; i++) if (kinds[i] == "secret" && locate(paths[i]) == "ok" && SIZE[REAL]) all = all " " quoted(REAL)
+    for (i = 1; i <= n; i++)
+        if (kinds[i] == "secret" && locate(paths[i]) == "ok" && SIZE[REAL] && !may_change()) all = all " " quoted(REAL)
     n = all == "" ? 0 : run("exec " DIGEST all, lines)
     for (i = 1; i <= n; i++) DIGEST_OF[substr(lines[i], 67)] = substr(lines[i], 1, 64)
 }
@@ -117,7 +132,7 @@ function send(kind, path,   state, text, lines, source, n, plugins) {
     else if (kind == "secret") {
         state = locate(source)
         if (state == "ok" && (REAL in DIGEST_OF)) text = DIGEST_OF[REAL]
-        else if (state == "ok" && run("exec " DIGEST " <" quoted(SIZE[REAL] ? REAL : "/dev/null"), lines))
+        else if (state == "ok" && run(SIZE[REAL] ? reading(DIGEST) : DIGEST " </dev/null", lines))
             text = substr(lines[1], 1, 64)
         else if (state == "ok") state = "unreadable"
     }

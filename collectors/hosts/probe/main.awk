@@ -23,7 +23,8 @@ function send_all(   i) {
     for (i = 1; i <= PROCESSES; i++) if (NAME[TRUSTED[i]] == "etcd") send_process(TRUSTED[i])
     for (i = 1; i <= PROCESSES; i++) if (NAME[TRUSTED[i]] != "etcd") send_process(TRUSTED[i])
     send_units(); send_manifests()
-    for (i = 1; i < ARGC; i++) send_patches(substr(ARGV[i], 2))
+    if (ENVIRON["installed"] != "") send_listed_patches()
+    else for (i = 1; i < ARGC; i++) send_patches(substr(ARGV[i], 2))
     send_answers()
     print "cprec-end"
 }
@@ -31,6 +32,7 @@ BEGIN {
     PROC = ENVIRON["proc"]; ROOT_UID = ENVIRON["root_uid"] + 0; IS_ROOT = ENVIRON["uid"] + 0 == ROOT_UID
     DIGEST = ENVIRON["digest"]; LIMIT = ENVIRON["timeout"] == "" ? "" : "timeout 4 "
     COMPONENTS = "kube-apiserver|kube-controller-manager|kube-scheduler|etcd|kubelet"
+    NOBODY = "65534 65534"
     COMPONENT = "^(" COMPONENTS ")$"
     BUNDLE = "^(k3s|k3s-server|k3s-agent|rke2|k0s|kubelite)$"
     send_all()

@@ -37,22 +37,22 @@ function send_manifest(path,   state, i, component, mention) {
         return
     }
     if (value("1.spec.containers.0.name") != "") return
-    mention = base(path) ~ /etcd|kube-(apiserver|controller-manager|scheduler)/ || state == "unreadable"
+    mention = base(path) ~ /etcd|kube-(apiserver|controller-manager|scheduler)/ || state ~ /unreadable|forbidden/
     for (i = 1; i <= LINES; i++) if (LINE[i] ~ /^[^#]*image.*(etcd|kube-(apiserver|controller-manager|scheduler))/) mention = 1
     if (mention) put_file("manifest", path, state == "ok" ? "no-pod" : state, "")
 }
 function send_manifests(   state, n, i, names) {
     if (!POD_FOLDER_KNOWN) return
-    ROOT = ""; n = 0; state = POD_FOLDER == "" ? "missing" : locate(POD_FOLDER)
+    ROOT = ""; READER = POD_READER; n = 0; state = POD_FOLDER == "" ? "missing" : locate(POD_FOLDER)
     if (state == "folder" && (n = entries(names)) < 0) state = "unreadable"
     print "pods" field(POD_FOLDER) field(state)
     if (state == "ok") send_manifest(POD_FOLDER)
     sub(/\/+$/, "", POD_FOLDER); prefetch(POD_FOLDER "/", names, n)
     for (i = 1; i <= n; i++) if (names[i] !~ /^\./) send_manifest(POD_FOLDER "/" names[i])
 }
-# The caller chooses these folders, so nothing is read from them that anyone but root could have put there.
+# Nothing is read from these folders that anyone but root could have put there.
 function send_patches(folder,   state, n, i, names, path, real) {
-    ROOT = ""; CWD = "/"; n = 0; state = folder ~ /^\// ? locate(folder) : "relative"; real = REAL
+    ROOT = READER = ""; CWD = "/"; n = 0; state = folder ~ /^\// ? locate(folder) : "relative"; real = REAL
     if (state == "folder") state = !GUARDED ? "not-root" : (n = entries(names)) < 0 ? "unreadable" : "ok"
     else if (state == "ok") state = "irregular"
     print "patches" field(folder) field(state)

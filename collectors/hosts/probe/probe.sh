@@ -3,10 +3,13 @@
 #
 # Usage: probe.sh [PATCH_FOLDER...]
 #
-# The script decides for itself which processes to trust and which files to read, so it is safe to grant
-# through sudo. The work is done by one awk program, since a shell would fork for every line. script.py puts
-# its files in place of the lines that name them. In awk, names in capitals are global, and the parameters after
-# a wide gap are local variables.
+# Installed as /usr/local/libexec/cprec-probe, it takes no arguments, and reads the patch folders that are listed
+# in /etc/cprec/patch-folders. It then decides for itself which processes to trust and which files to read, so
+# it is safe to grant through sudo.
+#
+# The work is done by one awk program, since a shell would fork for every line. script.py puts its files in place
+# of the lines that name them. In awk, names in capitals are global, and the parameters after a wide gap are
+# local variables.
 #
 # Each line of output is a record of tab-separated, percent-escaped fields, or a "|" and a line of the text
 # that belongs to the record before it. reply.py describes the records.
@@ -14,9 +17,14 @@
 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/run/current-system/sw/bin
 LC_ALL=C
 export PATH LC_ALL
+unset IFS
 proc=/proc
 machine_id=/etc/machine-id
 root_uid=0
+self=/usr/local/libexec/cprec-probe
+patch_list=/etc/cprec/patch-folders
+# In an installed copy: the version of cprec that wrote it, and a digest of the script.
+installed=''
 
 # The settings that point to files. pointers.py reads this table too.
 #   components  api, kcm (controller manager), sched, etcd, kubelet
@@ -88,19 +96,27 @@ program='
 @include basics.awk
 @include secrets.awk
 @include yaml.awk
+@include access.awk
 @include files.awk
 @include commands.awk
 @include units.awk
 @include trust.awk
 @include processes.awk
 @include manifests.awk
+@include installed.awk
 @include main.awk
 '
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
 probe() {
+    cd / || return
+    if [ -n "$installed" ] && [ $# -gt 0 ]; then
+        echo "$self takes no arguments. List patch folders in $patch_list." >&2
+        return 2
+    fi
     printf '\ncprec-probe\t1\n'
+    if [ -n "$installed" ]; then printf 'installed\t%s\n' "$installed"; fi
     for tool in awk cat env grep head id ls readlink stat tr xargs; do
         has $tool || { printf 'lacks\t%s\n' $tool; return 1; }
     done
@@ -113,10 +129,10 @@ probe() {
     if has timeout; then timeout='timeout 25'; fi
     # The colon keeps awk from taking a folder for an option.
     for folder do set -- "$@" ":$folder"; shift; done
-    cd / || return
     # shellcheck disable=SC2086
     env -i PATH="$PATH" LC_ALL=C proc="$proc" machine_id="$machine_id" root_uid="$root_uid" uid="$(id -u)" \
         pointers="$pointers" digest="$digest" timeout="$timeout" \
+        installed="$installed" self="$self" patch_list="$patch_list" \
         $timeout awk "$program" "$@"
 }
 

@@ -63,7 +63,7 @@ function send_process(pid,   component, lines) {
     put_command(component)
     if (!IS_ROOT) return
     if (RIVALS[component] > 1 && listens(pid)) print "fact" field("listens") field(1)
-    ROOT = PROC "/" pid "/root"; MOUNTED = 0
+    ROOT = PROC "/" pid "/root"; READER = process_reader(pid); MOUNTED = 0
     CWD = run("exec readlink " PROC "/" pid "/cwd", lines) == 1 ? lines[1] : "/"
     send_files(component, 1)
     if (slurp(PROC "/" pid "/cmdline") == "") { print "fact" field("ended") field(1); return }
@@ -72,7 +72,7 @@ function send_process(pid,   component, lines) {
 function ask_versions(   i, pid) {
     for (i = 1; i <= PROCESSES; i++) {
         pid = TRUSTED[i]
-        if (IS_ROOT && RUNS_AS[pid] == "unit" && BY_ROOT[pid] && !NESTED[pid])
+        if (IS_ROOT && RUNS_AS[pid] == "unit" && by_root(pid) && !NESTED[pid])
             ASKED_BINARY[pid] = start("cd / && " LIMIT "env -i " PROC "/" pid "/exe --version | head -n 1")
     }
 }

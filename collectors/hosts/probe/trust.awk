@@ -18,11 +18,13 @@ function cgroup(pid,   text) {
     text = substr(text, RSTART, RLENGTH); sub(/^[^:]*:[^:]*:/, "", text)
     return text
 }
-# Users can name cgroups as they like below their own unit, so only the outermost unit counts.
-function system_unit(pid,   path, n, i, steps) {
+function local_cgroup(pid,   path) {
     path = cgroup(pid)
-    if (TOP_CGROUP != "" && index(path, TOP_CGROUP "/") == 1) path = substr(path, length(TOP_CGROUP) + 1)
-    n = split(path, steps, "/")
+    return TOP_CGROUP != "" && index(path, TOP_CGROUP "/") == 1 ? substr(path, length(TOP_CGROUP) + 1) : path
+}
+# Users can name cgroups as they like below their own unit, so only the outermost unit counts.
+function system_unit(pid,   n, i, steps) {
+    n = split(local_cgroup(pid), steps, "/")
     for (i = 2; i < n && steps[i] ~ /\.slice$/ && steps[i] != "user.slice"; ) i++
     return i <= n && steps[i] ~ /^[A-Za-z0-9:_.@\\-]+\.service$/ && steps[i] !~ /^user@/ ? steps[i] : ""
 }
@@ -36,7 +38,7 @@ function container_of(pid,   first, steps, text, mounts, hex) {
     }
     if (steps == 64) return "foreign"
     if (PPID[first] <= 1) return ""
-    if (!BY_ROOT[PPID[first]] || NESTED[PPID[first]]) return "foreign"
+    if (!by_root(PPID[first]) || NESTED[PPID[first]] || local_cgroup(PPID[first]) ~ /^\/user\.slice\//) return "foreign"
     # The first process of the container is asked too, as a later one can have made mounts of its own.
     hex = "[0-9a-f]"; mounts = slurp(PROC "/" first "/mountinfo")
     text = mounts slurp(PROC "/" pid "/cgroup") slurp(PROC "/" pid "/mountinfo")
@@ -76,7 +78,7 @@ function find_processes(   n, i, lines, pid, found, m, more, inside, unit) {
     for (i = 1; i <= m; i++) {
         pid = found[i]; unit = inside[pid] == "" ? unit_of(pid) : ""
         if (NAME[pid] ~ BUNDLE) {
-            if (unit != "" || (BY_ROOT[pid] && inside[pid] == "" && !NESTED[pid])) print "bundle" field(NAME[pid])
+            if (unit != "" || (by_root(pid) && inside[pid] == "" && !NESTED[pid])) print "bundle" field(NAME[pid])
         }
         else if (inside[pid] == "static-pod" && NAME[pid] != "kubelet") accept(pid, "static-pod", "")
         else if (unit != "") accept(pid, "unit", unit)
@@ -91,5 +93,6 @@ function find_processes(   n, i, lines, pid, found, m, more, inside, unit) {
 }
 function accept(pid, runs_as, unit) {
     TRUSTED[++PROCESSES] = pid; RUNS_AS[pid] = runs_as; UNIT_OF[pid] = unit; RIVALS[NAME[pid]]++
+    RUNS_AS_USER[pid] = runs_as == "unit" && !names_root(USER[unit])
     if (unit != "" && (!(unit in UNIT_PID) || MAIN_PID[unit] == pid)) UNIT_PID[unit] = pid
 }

@@ -2,12 +2,13 @@
 
 function named_for(unit, component) { return unit ~ ("(^|[-_.@])" component "[-_.@0-9]") }
 function list_units(more,   n, i, lines, f, at) {
-    n = run(LIMIT "systemctl show --all -p Id -p MainPID -p ActiveState -p UnitFileState -p FragmentPath -- " \
+    n = run(LIMIT "systemctl show --all -p Id -p MainPID -p ActiveState -p UnitFileState -p FragmentPath -p User -- " \
         "\047*etcd*.service\047 \047*kube*.service\047" more " && echo && echo answered", lines)
     for (i = 1; i <= n; i++) {
         if ((at = index(lines[i], "="))) { f[substr(lines[i], 1, at - 1)] = substr(lines[i], at + 1); continue }
         if (("Id" in f) && !(f["Id"] in MAIN_PID)) {
             UNIT[++UNITS] = f["Id"]; MAIN_PID[f["Id"]] = f["MainPID"] + 0; FRAGMENT[f["Id"]] = f["FragmentPath"]
+            USER[f["Id"]] = f["User"]
             EXPECTED[f["Id"]] = f["UnitFileState"] ~ /^enabled/ || f["ActiveState"] ~ /^(activ|reload)/
         }
         split("", f)
@@ -117,7 +118,7 @@ function expand_word(word,   n, i, words, done) {
 # Unit and environment files stay on the host. Only the command line that they add up to is sent.
 function send_unit(unit, component, pid,   n, i, words, prefix, program, lines, name, record) {
     record = "unit" field(component) field(unit) field(FRAGMENT[unit])
-    ROOT = ""; CWD = "/"; UNSURE = MOUNTED = 0
+    ROOT = READER = ""; CWD = "/"; UNSURE = MOUNTED = 0
     if (!IS_ROOT || !read_unit(unit)) {
         if (pid || unit == component ".service") print record field("unreadable")
         return
@@ -143,5 +144,6 @@ function send_unit(unit, component, pid,   n, i, words, prefix, program, lines, 
     if (COUNT["WorkingDirectory"]) { CWD = specifiers(SETTING["WorkingDirectory", COUNT["WorkingDirectory"]], unit); sub(/^-/, "", CWD) }
     if (UNSURE) { print "fact" field("unsure") field(1); return }
     for (name in ENV) VARIABLE[++VARIABLES] = name "=" ENV[name]
+    READER = unit_reader(unit, pid)
     put_command(component); send_files(component, 0)
 }

@@ -9,6 +9,7 @@ import pytest
 
 from collectors.context import Parsing
 from collectors.hosts.collect import parse, probe_command
+from collectors.hosts.script import INSTALLED, installable
 from schemas.catalogue.lookup import Catalogue
 from schemas.secrets import Fingerprinter
 
@@ -49,13 +50,14 @@ class Host:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    def process(self, *words, parent=1, uid=None, cgroup="/", mounts="", environment=(), root="/", cwd="/"):
+    def process(self, *words, parent=1, uid=None, groups="", cgroup="/", mounts="", environment=(), root="/", cwd="/"):
         self.pid += 1
         at = f"proc/{self.pid}"
         uid = self.root_uid if uid is None else uid
         self.write(f"{at}/cmdline", "".join(f"{word}\0" for word in words))
         self.write(f"{at}/environ", "".join(f"{pair}\0" for pair in environment))
-        self.write(f"{at}/status", f"Name:\tx\nPPid:\t{parent}\nUid:\t{uid}\t{uid}\t0\t0\nNSpid:\t{self.pid}\n")
+        ids = f"Uid:\t{uid}\t{uid}\t0\t0\nGid:\t{uid}\t{uid}\t0\t0\nGroups:\t{groups} "
+        self.write(f"{at}/status", f"Name:\tx\nPPid:\t{parent}\n{ids}\nNSpid:\t{self.pid}\n")
         self.write(f"{at}/stat", f"{self.pid} (a) b) S {parent}{' 0' * 17} {self.pid} 0 0\n")
         self.write(f"{at}/cgroup", f"0::{cgroup}\n")
         self.write(f"{at}/mountinfo", mounts)
@@ -63,18 +65,24 @@ class Host:
         (self.folder / at / "cwd").symlink_to(cwd)
         return self.pid
 
+    def setuid(self, pid):
+        self.write(f"proc/{pid}/exe", "").chmod(0o4600)
+        return pid
+
     def container(self, *words, mounts=STATIC, **more):
         shim = self.process("/usr/bin/containerd-shim-runc-v2")
         return self.process(*words, parent=shim, mounts=mounts, **more)
 
-    def unit(self, name, text, pid=0):
+    def unit(self, name, text, pid=0, user=""):
         self.write(f"units/{name}", f"# /etc/systemd/system/{name}\n[Service]\n{text}\n")
         with (self.folder / "units/show").open("a") as show:
-            show.write(f"MainPID={pid}\nId={name}\nUnitFileState=enabled\nFragmentPath=/units/{name}\n\n")
+            show.write(f"MainPID={pid}\nId={name}\nUser={user}\nUnitFileState=enabled\nFragmentPath=/units/{name}\n\n")
 
     def service(self, component, *arguments, **more):
         pid = self.process(f"/opt/{component}", *arguments, cgroup=f"/system.slice/{component}.service", **more)
-        self.unit(f"{component}.service", f"ExecStart=/opt/{component} {shlex.join(arguments)}", pid)
+        self.unit(
+            f"{component}.service", f"ExecStart=/opt/{component} {shlex.join(arguments)}", pid, more.get("uid", "")
+        )
         return pid
 
     def kubelet(self, *arguments, **more):
@@ -82,14 +90,41 @@ class Host:
         return self.service("kubelet", f"--config={config}", *arguments, **more)
 
     def read(self, *patch_folders):
-        """Runs the script with its constants set anew just before its last line, which no caller can do."""
-        body, _, call = probe_command(False, [])[1].decode().rstrip().rpartition("\n")
-        constants = f"proc={self.folder}/proc root_uid={self.root_uid} PATH={self.folder}/bin:$PATH"
-        done = subprocess.run(
-            ["sh", "-s", "--", *map(str, patch_folders)],
-            input=f"{body}\n{constants}\n{call}\n".encode(),
-            capture_output=True,
-        )
+        text = self._aimed(probe_command(False, [])[1].decode())
+        done = subprocess.run(["sh", "-s", "--", *map(str, patch_folders)], input=text.encode(), capture_output=True)
         assert done.stderr == b""
+        return self.parsed(done)
+
+    def install(self, text=None):
+        path = self.write("libexec/cprec-probe", self._aimed(text or installable()))
+        path.chmod(0o755)
+        return path
+
+    def read_with_sudo(self, *patch_folders, permitted=("cprec-probe",)):
+        """The whole remote command, by a user whose sudo runs only the `permitted` programs."""
+        allowed = "|".join(["none", *permitted])
+        sudo = (
+            f'shift; case ${{1##*/}} in {allowed}) AS_ROOT=1 exec "$@";; esac; echo a password is required >&2; exit 1'
+        )
+        self.write("bin/sudo", f"#!/bin/sh\n{sudo}\n").chmod(0o755)
+        self.write("bin/id", f'#!/bin/sh\n[ "$AS_ROOT" ] && echo {self.root_uid} || echo 4242\n').chmod(0o755)
+        command, stdin = probe_command(True, [*map(str, patch_folders)])
+        done = subprocess.run(
+            ["sh", "-c", command.replace(INSTALLED, f"{self.folder}/libexec/cprec-probe")],
+            input=self._aimed(stdin.decode()).encode(),
+            capture_output=True,
+            env={"PATH": f"{self.folder}/bin:{os.defpath}"},
+        )
+        return self.parsed(done)
+
+    def parsed(self, done):
         self.output = done.stdout
-        return parse("h", done.returncode, done.stdout, b"", [], lambda *_: None, self.parsing)
+        return parse("h", done.returncode, done.stdout, done.stderr, [], lambda *_: None, self.parsing)
+
+    def _aimed(self, text):
+        """The script with its constants set anew just before its last line, which no caller can do."""
+        body, _, call = text.rstrip().rpartition("\n")
+        places = (
+            f"proc={self.folder}/proc self={self.folder}/libexec/cprec-probe patch_list={self.folder}/patch-folders"
+        )
+        return f"{body}\n{places} root_uid={self.root_uid} PATH={self.folder}/bin:$PATH\n{call}\n"

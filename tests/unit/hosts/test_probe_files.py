@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from collectors.hosts.collect import probe_command
+from collectors.hosts.script import INSTALLED
 from schemas.errors import CprecError
 from schemas.records import CONFIG, FILE, FLAGS, OBJECT, PATCH, PROCESS
 from tests.support.probe import certificate, document, unread
@@ -198,7 +199,7 @@ def test_the_command_runs_the_script_once_with_its_folders_intact(host, shell, s
     host.write("bin/id", "#!/bin/sh\necho 1000\n").chmod(0o755)
     folders = ["/a b", "/it's!x", "/$(c)\\", "-d*"]
     done = subprocess.run(
-        [shutil.which(shell), "-c", probe_command(True, folders)[0]],
+        [shutil.which(shell), "-c", probe_command(True, folders)[0].replace(INSTALLED, f"{host.folder}/none")],
         input=b'printf "<%s>" "$@"\n',
         capture_output=True,
         env={"PATH": f"{host.folder}/bin:{os.defpath}", "HOME": str(host.folder)},

@@ -43,6 +43,12 @@ IMPOSTORS = {
     ),
     "own mounts and no shim": lambda host: host.process(NAME, uid=4242, cgroup=SESSION, mounts=STATIC),
     "a user's shim": lambda host: host.process(NAME, parent=host.process("conmon", uid=4242), mounts=STATIC),
+    "a shim in a login session": lambda host: host.process(
+        NAME, parent=host.process("conmon", cgroup=SESSION), mounts=STATIC
+    ),
+    "a setuid program named as a shim": lambda host: host.process(
+        NAME, parent=host.setuid(host.process("conmon")), mounts=STATIC
+    ),
     "container with no unit": lambda host: host.container(NAME, mounts=""),
 }
 
