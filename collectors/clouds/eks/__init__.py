@@ -1,1 +1,1 @@
-"""Amazon EKS. `client` and `token` use the SDK; `sources` and the modules that it registers parse what they read."""
+"""Amazon EKS. `client` uses the SDK; `sources` and the modules that it registers parse what that read."""

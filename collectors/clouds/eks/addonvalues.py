@@ -1,0 +1,37 @@
+"""An add-on's `configurationValues`, which are JSON or YAML text. The cluster's and the code's must be read alike."""
+
+import re
+
+from schemas import yamltext
+from schemas.errors import FileError
+from schemas.records import Json
+from schemas.secrets import Fingerprinter
+
+# Vendors' add-ons take secrets under more names than Kubernetes does, and inside whole config files.
+_WORDS = r"authorization|licen[cs]e[-_]?key|(?:app|auth|ingest|integration)[-_]?key|connection[-_]?string"
+_SECRET_NAME = re.compile(rf"(?:{_WORDS})$", re.IGNORECASE)
+_SECRET_INSIDE = re.compile(
+    rf"""(?:{_WORDS}|passw(?:or)?d|secret|token|(?:api|access)[-_]?key)["']?(?:[ \t]*[:=]|[ \t])[ \t]*\S|bearer \S""",
+    re.IGNORECASE,
+)
+
+
+def parsed_values(text: str, secrets: Fingerprinter) -> Json:
+    """One mapping, or None when nothing is set. What is no mapping may hold anything, and becomes a fingerprint."""
+    try:
+        values = [document.value for document in yamltext.load_all(text, "configurationValues")]
+    except FileError:
+        return secrets.of_text(text)
+    if values in ([], [{}]):
+        return None
+    return _hidden(values[0], secrets) if len(values) == 1 and isinstance(values[0], dict) else secrets.of_text(text)
+
+
+def _hidden(value: Json, secrets: Fingerprinter, name: str = "") -> Json:
+    if isinstance(value, dict):
+        names = {"value": str(value.get("name", "value"))}  # as in a list of environment variables
+        return {key: _hidden(item, secrets, names.get(key, key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_hidden(item, secrets, name) for item in value]
+    secret = isinstance(value, str) and value and (_SECRET_NAME.search(name) or _SECRET_INSIDE.search(value))
+    return secrets.of_text(value) if secret else value
