@@ -3,16 +3,20 @@
 import os.path
 import re
 import shlex
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from schemas import times
+from schemas.alerts import Alerts
 from schemas.clouds.subjects import Provider
 from schemas.rules.model import Override
 from schemas.secrets import Fingerprinter
+from schemas.service import Daemon
 
 Text = Annotated[str, Meta(min_length=1)]
 
@@ -67,6 +71,8 @@ class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
     git: Text | None = None
     s3: Text | None = None  # a Terraform state, as s3://BUCKET/KEY
     namespace: Text | None = None  # for the objects that name none
+    var_files: tuple[Text, ...] = ()  # what Terraform is given with -var-file
+    variables: dict[str, Any] = {}  # and with -var
     release: Text | None = None
     values: tuple[Text, ...] = ()
     set: dict[str, Any] = {}
@@ -81,7 +87,7 @@ class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 CODE_OPTIONS = {
-    "path": ("namespace",),
+    "path": ("namespace", "var_files", "variables"),
     "kustomize": ("namespace",),
     "helm": ("release", "namespace", "values", "set", "kube_version"),
     "command": ("name", "namespace"),
@@ -108,6 +114,9 @@ class Cluster(Struct, frozen=True, omit_defaults=True, kw_only=True):
     kinds: tuple[Text, ...] = ()  # to record beside them
     governs: tuple[Text, ...] = ()  # kinds whose undeclared objects are findings
     timeout: str = "30s"  # for each source
+    interval: str | None = None  # the config's, unless it has its own or `cron`
+    cron: str | None = None
+    owners: dict[str, Text] = {}  # by subject glob; the first match counts
     severities: tuple[Override, ...] = ()
 
     @property
@@ -134,8 +143,16 @@ class Config(Struct, frozen=True, omit_defaults=True, kw_only=True):
     catalogue: Text | None = None  # a folder of learned defaults
     waivers: Text | None = None
     interval: str | None = None  # how often snapshots are meant to be taken
+    retention: str | None = None  # the daemon prunes what is older; by default it keeps everything
+    daemon: Daemon = field(default_factory=Daemon)
+    alerts: Alerts = field(default_factory=Alerts)
+    owners: dict[str, Text] = {}
     severities: tuple[Override, ...] = ()
     clusters: tuple[Cluster, ...] = ()
+
+
+def owner_of(subject: str, owners: Iterable[tuple[str, str]]) -> str | None:
+    return next((owner for pattern, owner in owners if fnmatchcase(subject, pattern)), None)
 
 
 def located(base: Path, text: str) -> Path:
@@ -153,7 +170,7 @@ def without_credentials(url: str) -> str:
 
 
 def recordable(entries: tuple[str | Code, ...], secrets: Fingerprinter) -> tuple[str | Code, ...]:
-    """The entries with a fingerprint for each argument and Helm value, since any of them may be secret."""
+    """The entries with a fingerprint for each argument, Helm value and variable, since any of them may be secret."""
 
     def cleaned(code: Code) -> Code:
         words = command_words(code)
@@ -161,6 +178,7 @@ def recordable(entries: tuple[str | Code, ...], secrets: Fingerprinter) -> tuple
             code,
             command=(words[0], *map(secrets.of_text, words[1:])) if words else None,
             set={key: secrets.of_text(repr(value)) for key, value in code.set.items()},
+            variables={key: secrets.of_text(repr(value)) for key, value in code.variables.items()},
             git=code.git and without_credentials(code.git),
             helm=code.helm and without_credentials(code.helm),
             paths=recordable(code.paths, secrets),

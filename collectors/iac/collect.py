@@ -119,6 +119,11 @@ class _Run:
         results = parse_together([found.waiting[name] for found, name in waiting], self.parsing)
         for (found, name), result in zip(waiting, results, strict=True):
             found.results[name] = result
+        if any(found.terraform for found, *_ in read.values()):
+            from collectors.iac.roots import Entry, read_roots
+
+            entries = [Entry(sources[source], found, before.files) for source, (found, before, *_) in read.items()]
+            read_roots(entries, list(sources.values()), base, self.parsing, confined=confined)
         marker = Marker(self.notes)
         for source, (found, before, key, known) in read.items():
             marker.mark(found)

@@ -39,29 +39,31 @@ class Before:
 
 def reading_of(source: str, found: Found, before: Before, notes: list[str]) -> Reading:
     observations: list[Observation] = []
-    faults = list(found.unlisted)
-    folders = [f"{fault.path}/" for fault in faults]
+    broken = {fault.path: fault for fault in found.unlisted}
+    folders = [f"{name}/" for name in broken]
     for name, result in found.results.items():
         if result.empty and _used_to_declare(name, found, before):  # as a failed `command > file` leaves it
-            faults.append(FileError(name, 1, "it is empty now. Restore it, or remove it if it is meant to be."))
+            problem = "it is empty now. Restore it, or remove it if it is meant to be."
+            broken[name] = FileError(result.culprit or name, 1, problem)
         elif result.problem is None:
             observations += result.observations
         elif not result.foreign or found.single or _used_to_declare(name, found, before):
-            faults.append(FileError(name, result.line, result.problem))
+            broken[name] = FileError(result.culprit or name, result.line, result.problem)
             # Its files may have been plain manifests until now.
             folders += [folder_of(name)] if name in found.rendered else []
         elif name not in found.quiet:
-            notes.append(f"{name}:{result.line or 1}: skipped: {result.problem}")
+            notes.append(f"{result.culprit or name}:{result.line or 1}: skipped: {result.problem}")
+    faults = list(dict.fromkeys(map(str, broken.values())))  # root modules may share a broken file
     if not faults:
-        detail = "" if observations else "declares no setting. `cprec declared` says why."
+        detail = "" if observations or found.shared else "declares no setting. `cprec declared` says why."
         return Reading(source, "ok", detail, tuple(observations))
-    detail = " ".join(map(str, faults[:_SHOWN_FAULTS]))
+    detail = " ".join(faults[:_SHOWN_FAULTS])
     if len(faults) > _SHOWN_FAULTS:
         detail += f" And {len(faults) - _SHOWN_FAULTS} more, which `cprec declared` lists."
-        notes += map(str, faults[_SHOWN_FAULTS:])
-    if found.single or (not observations and all(fault.path in found.rendered for fault in faults)):
+        notes += faults[_SHOWN_FAULTS:]
+    if found.single or (not observations and broken.keys() <= found.rendered):
         return Reading(source, "failed", detail)
-    broken, inside = {fault.path for fault in faults}, tuple(folders)
+    inside = tuple(folders)
     unread = dict.fromkeys(
         Unread(subject, "declared", part)
         for name, pairs in before.by_file.items()

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from collectors.deadline import Deadline
 from collectors.iac import commits
+from collectors.iac.entries import Listed
 from collectors.iac.reader import Found
 from schemas.errors import SourceError
 from schemas.records import Observation
@@ -28,9 +29,7 @@ class Marker:
         for name, result in found.results.items():
             if not result.observations or name not in found.files:
                 continue
-            root = self._root(found.files[name].real.rpartition("/")[0])
-            if root not in self._heads:
-                self._heads[root] = self._head(root, name, deadline)
+            root = self._repository(found.files[name], deadline)
             # A template can be edited, and so turn dirty, without changing what is rendered.
             if result.head is None or result.head != self._heads[root] or name in found.rendered:
                 due[name] = root
@@ -39,6 +38,12 @@ class Marker:
                     wanted.setdefault(root, {}).update(
                         {each: found.files[each].real for each in names if each in found.files}
                     )
+        # A module's values are written in many files, and those may lie in several repositories.
+        spread = [each.document for name in found.modules for each in found.results[name].observations]
+        places = {place for each in spread for place in (each.facts["at"], *each.locations.values())}
+        for name in sorted({place.rpartition(":")[0] for place in places} & found.files.keys()):
+            if (root := self._repository(found.files[name], deadline)) and self._heads[root]:
+                wanted.setdefault(root, {})[name] = found.files[name].real
         marks: dict[str, str] = {}
         for root, files in wanted.items():
             try:
@@ -51,6 +56,16 @@ class Marker:
             observations = tuple([_marked(each, marks) for each in result.observations])
             if result.head != self._heads[root] or observations != result.observations:
                 found.results[name] = replace(result, observations=observations, head=self._heads[root])
+        for name in found.modules if marks else ():
+            result = found.results[name]
+            observations = tuple([_marked_one_by_one(each, marks) for each in result.observations])
+            found.results[name] = replace(result, observations=observations)
+
+    def _repository(self, file: Listed, deadline: Deadline) -> Path | None:
+        root = self._root(file.real.rpartition("/")[0])
+        if root not in self._heads:
+            self._heads[root] = self._head(root, file.name, deadline)
+        return root
 
     def _head(self, root: Path | None, name: str, deadline: Deadline) -> str | None:
         try:
@@ -76,4 +91,14 @@ def _marked(seen: Observation, marks: dict[str, str]) -> Observation:
     document = seen.document
     locations = {setting: where.removesuffix(old) + new for setting, where in document.locations.items()}
     facts = document.facts | {"at": document.facts["at"].removesuffix(old) + new}
+    return replace(seen, document=replace(document, locations=locations, facts=facts))
+
+
+def _marked_one_by_one(seen: Observation, marks: dict[str, str]) -> Observation:
+    def marked(place: str) -> str:
+        return place + marks.get(place.rpartition(":")[0], "")
+
+    document = seen.document
+    locations = {setting: marked(place) for setting, place in document.locations.items()}
+    facts = document.facts | {"at": marked(document.facts["at"])}
     return replace(seen, document=replace(document, locations=locations, facts=facts))

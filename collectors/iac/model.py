@@ -55,6 +55,7 @@ class Parsed(Struct, frozen=True, array_like=True):
     patch_folders: tuple[str, ...] = ()
     problem: str | None = None
     line: int | None = None  # of the problem
+    culprit: str | None = None  # the file with the problem, where the result is that of several
     foreign: bool = False  # of no known format: a fault only if it was named, or used to declare something
     digest: bytes = b""  # of the input; empty if the result is not to be kept
     head: str | None = None  # the repository's commit when the locations got their marks

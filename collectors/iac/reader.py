@@ -23,6 +23,7 @@ from collectors.iac.manifests import read_manifest
 from collectors.iac.model import CodeFile, Declaration, Parsed
 from collectors.iac.programs import output_of
 from collectors.iac.selection import Selection
+from collectors.terraform.hcl.names import TERRAFORM
 from schemas import yamltext
 from schemas.config import Code, command_words, located, without_credentials
 from schemas.errors import FileError, SourceError
@@ -40,6 +41,9 @@ class Found:
     files: dict[str, Listed] = field(default_factory=dict)  # those that locations may point to
     rendered: set[str] = field(default_factory=set)  # the names that speak for their whole folder
     quiet: set[str] = field(default_factory=set)  # the files in kustomizations' folders, which need no note
+    terraform: list[Listed] = field(default_factory=list)  # code and variables, which are read module by module
+    modules: set[str] = field(default_factory=set)  # the names of what became of those
+    shared: bool = False  # its Terraform files count towards a module that another entry reads
     unlisted: list[FileError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     single: bool = False  # the entry is one thing, so any fault fails it
@@ -105,6 +109,9 @@ class EntryReader:
 
     def _file(self, file: Listed, any_suffix: bool, *, plain: bool) -> None:
         name = file.name
+        if name.endswith(TERRAFORM):
+            self.found.terraform.append(file)
+            return
         stem, _, ending = name[name.rfind("/") + 1 :].rpartition(".")
         suffix = None if any_suffix else f".{ending.lower()}" if stem else ""
         if suffix is not None and suffix not in formats.SUFFIXES:

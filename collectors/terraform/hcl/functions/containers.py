@@ -1,0 +1,188 @@
+"""Functions of collections and types. Items keep their places as they pass through."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from collectors.terraform.hcl import values
+from collectors.terraform.hcl.conversion import to_list, to_map, to_set, unified
+from collectors.terraform.hcl.functions.strings import characters
+from collectors.terraform.hcl.values import (
+    Invalid,
+    Partial,
+    Uncertain,
+    Value,
+    identity,
+    items,
+    known,
+    made,
+    members,
+    text,
+    truth,
+    whole,
+)
+
+
+def _in_order(value: Value) -> list[Value]:
+    return [item for _, item in values.pairs(value)] if items(value) else []
+
+
+def _sequence(value: Value) -> list[Value]:
+    if value.is_set:
+        raise Uncertain
+    return items(value)
+
+
+def _merge(*maps: Value) -> Any:
+    merged: dict[str, Value] = {}
+    for each in reversed(maps):
+        if not each.known:  # it may hold any key, but those that come later win
+            return values.at_least(merged)
+        merged = ({} if each.data is None else members(each)) | merged
+    if maps and all(each.data is None for each in maps):
+        raise Uncertain  # null if they have a type
+    return merged
+
+
+def _lookup(mapping: Value, key: Value, default: Value | None = None) -> Value:
+    if isinstance(mapping.data, Partial) or default is None or text(key) in members(mapping):
+        return values.picked(mapping, key)
+    if default.data is not None and not isinstance(default.data, str | list | dict):
+        kinds = {type(item.data) for item in mapping.data.values()}
+        if kinds == {str}:
+            raise Uncertain  # a map of strings makes its default one, and an object does not
+    return default
+
+
+def _coalesce(*candidates: Value) -> Value:
+    for each in unified(candidates):
+        if each.data not in (None, ""):
+            return each
+    raise Invalid
+
+
+def _coalescelist(*candidates: Value) -> Value:
+    for each in candidates:
+        if each.data is not None and _sequence(each):
+            return each
+    raise Invalid
+
+
+def _flattened(value: Value) -> Iterator[Value]:
+    for item in _in_order(value):
+        if item.data is ... or item.data is None:  # either may be a list
+            raise Uncertain
+        yield from _flattened(item) if isinstance(item.data, list) else (item,)
+
+
+def _contains(collection: Value, wanted: Value) -> bool:
+    if isinstance(known(wanted), list | dict) or wanted.data is None:
+        raise Uncertain
+    found = any(
+        item.known and type(item.data) is type(wanted.data) and item.data == wanted.data for item in items(collection)
+    )
+    return found or identity(wanted) in map(identity, items(collection))
+
+
+def _index(collection: Value, wanted: Value) -> int:
+    if not _contains(collection, wanted):
+        raise Invalid
+    return [identity(item) for item in _sequence(collection)].index(identity(wanted))
+
+
+def _element(collection: Value, index: Value) -> Value:
+    if not (found := _sequence(collection)):
+        raise Invalid
+    if whole(index) < 0:
+        raise Uncertain  # an error before Terraform 1.10
+    return found[whole(index) % len(found)]
+
+
+def _one(collection: Value) -> Value | None:
+    if len(found := items(collection)) > 1:
+        raise Invalid
+    return found[0] if found else None
+
+
+def _slice(collection: Value, start: Value, end: Value) -> list[Value]:
+    if not 0 <= whole(start) <= whole(end) <= len(_sequence(collection)):
+        raise Invalid
+    return items(collection)[whole(start) : whole(end)]
+
+
+def _length(value: Value) -> int:
+    if not isinstance(data := known(value), str | list | dict):
+        raise Invalid
+    return len(characters(value) if isinstance(data, str) else data)
+
+
+def _product(*collections: Value) -> Value:
+    if len(collections) < 2 or math.prod(len(items(each)) for each in collections) > values.MAX_SIZE // 10:
+        raise Uncertain
+    rows = made([list(row) for row in itertools.product(*(to_list(each).data for each in collections))])
+    return to_set(rows) if any(each.is_set for each in collections) else rows
+
+
+def _of_sets(keeps: Callable[[list[bool]], bool]) -> Callable[..., Value]:
+    """`keeps` is told which of the sets hold an item."""
+
+    def function(*sets: Value) -> Value:
+        if len({type(known(item)) for each in sets for item in items(each)}) != 1 and any(map(items, sets)):
+            raise Uncertain
+        held = [{identity(item) for item in items(each)} for each in sets]
+        found = [item for each in sets for item in items(each) if keeps([identity(item) in one for one in held])]
+        return to_set(made(found))
+
+    return function
+
+
+def _nullable(convert: Callable[[Value], Any]) -> Callable[[Value], Value]:
+    def function(value: Value) -> Value:
+        if value.data is None or value.data is ...:
+            return value
+        return result if isinstance(result := convert(value), Value) else value.holding(result)
+
+    return function
+
+
+def _to_bool(value: Value) -> bool:
+    if value.data in ("0", "1"):
+        raise Uncertain
+    return truth(value)
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "alltrue": lambda tests: all(each.data is not None and truth(each) for each in items(tests)),
+    "anytrue": lambda tests: any(each.data is not None and truth(each) for each in items(tests)),
+    "coalesce": _coalesce,
+    "coalescelist": _coalescelist,
+    "compact": lambda words: [each.holding(text(each)) for each in _in_order(words) if each.data not in (None, "")],
+    "concat": lambda *lists: [item for each in lists for item in _sequence(each)],
+    "contains": _contains,
+    "distinct": lambda collection: list({identity(item): item for item in to_list(collection).data}.values()),
+    "element": _element,
+    "flatten": lambda collection: list(_flattened(collection)),
+    "index": _index,
+    "keys": lambda mapping: list(members(mapping)),
+    "length": _length,
+    "lookup": _lookup,
+    "merge": _merge,
+    "nonsensitive": lambda value: value,
+    "one": _one,
+    "reverse": lambda collection: _in_order(collection)[::-1],
+    "setintersection": _of_sets(all),
+    "setproduct": _product,
+    "setsubtract": _of_sets(lambda held: held == [True, False]),
+    "setunion": _of_sets(any),
+    "slice": _slice,
+    "sort": lambda words: sorted(map(text, items(words))),
+    "tobool": _nullable(_to_bool),
+    "tolist": _nullable(to_list),
+    "tomap": _nullable(to_map),
+    "tonumber": _nullable(values.number),
+    "toset": _nullable(to_set),
+    "tostring": _nullable(text),
+    "values": lambda mapping: list(members(mapping).values()),
+    "zipmap": lambda keys, found: dict(zip(map(text, _in_order(keys)), _sequence(found), strict=True)),
+}
