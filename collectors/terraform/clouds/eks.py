@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from collectors.clouds.eks.addonvalues import parsed_values
 from collectors.context import Parsing
 from collectors.iac.model import Statement
-from collectors.terraform.clouds import eks_owners, eks_rows, eks_values
+from collectors.terraform.clouds import eks_owners, eks_rows
 from collectors.terraform.clouds.eks_rows import ACCESS_POLICY, ADDON, CLUSTER, LAUNCH_TEMPLATE, NODE_GROUP
 from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Owner, statement
 from collectors.terraform.resource import Missing, Resource
+from schemas.records import Json
 
 # The attributes that name each kind of subject.
 _CHILDREN = (
@@ -22,10 +24,6 @@ _CHILDREN = (
 )
 MAPPED: tuple[Mapped, ...] = (CLUSTER, LAUNCH_TEMPLATE, *(mapped for mapped, _ in _CHILDREN))
 UNVERIFIED = eks_rows.UNVERIFIED
-# eksctl adds labels of its own to those in its file.
-_EKSCTL_GROUP = replace(
-    NODE_GROUP, rows=[replace(row, match="subset") if row.setting == "labels" else row for row in NODE_GROUP.rows]
-)
 
 
 def statements(resources: Sequence[Resource], parsing: Parsing, notes: list[str]) -> Iterator[Statement]:
@@ -34,14 +32,15 @@ def statements(resources: Sequence[Resource], parsing: Parsing, notes: list[str]
         yield statement(cluster, CLUSTER, None, eks_owners.of_cluster(cluster), parsing)
     for mapped, naming in _CHILDREN:
         for child in of_type[mapped.type]:
-            name, owner = _name(child, naming), eks_owners.of_child(child, of_type[CLUSTER.type])
+            entries = of_type[eks_rows.ACCESS_ENTRY.type] if mapped is ACCESS_POLICY else []
+            name, owner = _name(child, naming), eks_owners.of_child(child, of_type[CLUSTER.type], entries)
             if name is None or owner is None:
                 what = "its cluster" if name else "what names it"
                 notes.append(f"{child.at}: {child.address} is not compared, because {what} cannot be told from here.")
             elif mapped is NODE_GROUP:
                 yield from _node_group(child, name, owner, of_type[LAUNCH_TEMPLATE.type], parsing, notes)
             elif mapped is ADDON:
-                yield _addon(child, name, owner, parsing, notes)
+                yield _addon(child, name, owner, parsing)
             else:
                 yield statement(child, mapped, name, owner, parsing)
 
@@ -63,7 +62,9 @@ def _name(child: Resource, naming: Sequence[str]) -> str | None:
 def _node_group(
     group: Resource, name: str, owner: Owner, templates: Sequence[Resource], parsing: Parsing, notes: list[str]
 ) -> Iterator[Statement]:
-    yield statement(group, _EKSCTL_GROUP if group.form == "eksctl" else NODE_GROUP, name, owner, parsing)
+    # eksctl adds labels of its own to those in its file.
+    mapped = _with(NODE_GROUP, "labels", match="subset") if group.form == "eksctl" else NODE_GROUP
+    yield statement(group, mapped, name, owner, parsing)
     template = eks_owners.template_of(group, templates)
     if template and eks_owners.runs_latest(group, template):
         yield statement(template, LAUNCH_TEMPLATE, name, owner, parsing)
@@ -74,11 +75,14 @@ def _node_group(
         )
 
 
-def _addon(addon: Resource, name: str, owner: Owner, parsing: Parsing, notes: list[str]) -> Statement:
-    if (text := addon.text("configuration_values")) and eks_values.configuration(text) is NO_OPINION:
-        notes.append(
-            f"{addon.place('configuration_values')}: the values of the add-on {name} are not compared, "
-            "because they are not a mapping in JSON or YAML."
-        )
+def _addon(addon: Resource, name: str, owner: Owner, parsing: Parsing) -> Statement:
+    def values(text: Json) -> Json:
+        return parsed_values(text, parsing.secrets) if isinstance(text, str) else NO_OPINION
+
     on_update = addon.text("resolve_conflicts_on_update") or addon.text("resolve_conflicts")  # before provider 5
-    return statement(addon, ADDON, name, owner, parsing, overwrites=on_update == "OVERWRITE")
+    mapped = _with(ADDON, "configurationValues", read=values)
+    return statement(addon, mapped, name, owner, parsing, overwrites=on_update == "OVERWRITE")
+
+
+def _with(mapped: Mapped, setting: str, **changes: Json) -> Mapped:
+    return replace(mapped, rows=[replace(row, **changes) if row.setting == setting else row for row in mapped.rows])

@@ -11,6 +11,7 @@ _ARN = re.compile(r"arn:[\w-]+:(?:eks|ec2|iam):(?P<region>[a-z0-9-]*):(?P<accoun
 # The first that a resource has says where it is. EKS accepts these roles only from the cluster's own account.
 _OWN_ARNS = ("arn", "access_entry_arn", "association_arn")
 _ROLES = {"aws_eks_cluster": "role_arn", "aws_eks_node_group": "node_role_arn"}
+_ENTRY = ("cluster_name", "principal_arn")
 _MODULES = re.compile(r'(?:module\.[\w-]+(?:\[(?:"(?:[^"\\]|\\.)*"|\d+)\])?\.)*')
 
 
@@ -18,19 +19,22 @@ def of_cluster(cluster: Resource) -> Owner:
     return Owner("eks", {"name": cluster.text("name"), **_whereabouts(cluster)}, cluster.address)
 
 
-def of_child(child: Resource, clusters: Sequence[Resource]) -> Owner | None:
+def of_child(child: Resource, clusters: Sequence[Resource], entries: Sequence[Resource]) -> Owner | None:
     """None if it could be in more than one cluster, or in any."""
-    name, here = child.text("cluster_name"), _whereabouts(child)
+    name = child.text("cluster_name")
     if cluster := _referred(child, "cluster_name", clusters):
         return of_cluster(cluster)
     if name:
-        possible = [each for each in clusters if each.text("name") == name and _together(child, each)]
+        # A policy association has no ARN, but its access entry has.
+        twins = [each for each in entries if all(each.text(path) == child.text(path) for path in _ENTRY)]
+        located = _closest(child, [each for each in twins if _together(child, each)]) or child
+        possible = [each for each in clusters if each.text("name") == name and _together(located, each)]
         if not possible:
-            return Owner("eks", {"name": name, **here}, None)
+            return Owner("eks", {"name": name, **_whereabouts(located)}, None)
     else:  # a module passes its cluster's name down in ways that cannot be followed
         possible = [each for each in clusters if _module(each) and _module(child).startswith(_module(each))]
     cluster = _closest(child, possible)
-    return cluster and of_cluster(cluster)
+    return of_cluster(cluster) if cluster else None
 
 
 def template_of(group: Resource, templates: Sequence[Resource]) -> Resource | None:

@@ -119,6 +119,8 @@ LAUNCH_TEMPLATE = Mapped(
         _computed("MetadataOptions.HttpTokens", "metadata_options.0.http_tokens"),
         _computed("MetadataOptions.HttpPutResponseHopLimit", "metadata_options.0.http_put_response_hop_limit"),
         _computed("MetadataOptions.HttpEndpoint", "metadata_options.0.http_endpoint"),
+        _computed("MetadataOptions.InstanceMetadataTags", "metadata_options.0.instance_metadata_tags"),
+        _optional("KeyName", "key_name"),
     ),
 )
 ADDON = Mapped(
@@ -126,7 +128,8 @@ ADDON = Mapped(
     "addon",
     (
         _computed("addonVersion", "addon_version"),
-        Row("configurationValues", "configuration_values", read=values.configuration, write=values.configuration_text),
+        # Its `read` is added where the key for fingerprints is at hand.
+        Row("configurationValues", "configuration_values", write=values.configuration_text),
         _optional("serviceAccountRoleArn", "service_account_role_arn"),
     ),
 )

@@ -3,9 +3,8 @@
 import json
 
 from collectors.terraform.clouds.rows import NO_OPINION
-from schemas import yamltext
-from schemas.errors import FileError
 from schemas.records import Json
+from schemas.secrets import key_ids
 
 
 def filled(value: Json) -> Json:
@@ -51,13 +50,7 @@ def _items(blocks: Json, keys: tuple[str, ...]) -> Json:
     ]
 
 
-def configuration(value: Json) -> Json:
-    """An add-on's values, from JSON or YAML."""
-    try:
-        return yamltext.load_mapping(value, "") if isinstance(value, str) else NO_OPINION
-    except FileError:
-        return NO_OPINION
-
-
 def configuration_text(value: Json) -> Json:
-    return json.dumps(value or {}, sort_keys=True) if isinstance(value, dict | None) else NO_OPINION
+    """An add-on's values, unless a fingerprint stands for a secret among them."""
+    written = json.dumps(value or {}, sort_keys=True)
+    return NO_OPINION if key_ids(written) else written

@@ -40,7 +40,7 @@ def expand(call: Call) -> Expansion:
         )
     cluster = _cluster(inputs)
     children = [*_access(inputs, notes)]
-    if not inputs.get("outpost_config").value:
+    if not _on_outpost(inputs):
         children += [*_addons(inputs, notes), *_identity_providers(inputs, notes)]
         children += [*eks_compute.node_groups(inputs, notes), *eks_compute.fargate_profiles(inputs, notes)]
     for child in children:
@@ -74,9 +74,11 @@ def _key(inputs: Inputs) -> Given:
     config, key = inputs.get("encryption_config"), inputs.get("encryption_config.provider_key_arn")
     # An empty map switched encryption off, until the input got a type.
     off = config.value is None or (not config.value and not inputs.typed)
-    if outpost := inputs.get("outpost_config").value:
-        return Given(UNKNOWN if outpost == UNKNOWN else None)
-    return key if off else inputs.choose("create_kms_key", Given(UNKNOWN), key)
+    return Given(None, key.name) if off or _on_outpost(inputs) else inputs.choose("create_kms_key", Given(UNKNOWN), key)
+
+
+def _on_outpost(inputs: Inputs) -> bool:
+    return inputs.get("outpost_config").value not in (None, {}, UNKNOWN)
 
 
 def _addons(inputs: Inputs, notes: list[str]) -> Iterator[Draft]:

@@ -136,7 +136,7 @@ NODE_GROUP = {
 }
 LAUNCH_TEMPLATE = {
     "update_default_version": "update_launch_template_default_version",
-    **_alike(*(f"metadata_options.0.{key}" for key in _metadata(1))),
+    **_alike("key_name", *(f"metadata_options.0.{key}" for key in (*_metadata(1), "instance_metadata_tags"))),
 }
 ADDON = _alike("addon_version", "configuration_values", "service_account_role_arn")
 ACCESS_ENTRY = _alike("principal_arn", "kubernetes_groups", "user_name", "type")

@@ -35,7 +35,8 @@ class Inputs:
 
     def get(self, path: str) -> Given:
         first, *deeper = path.split(".")
-        name = first if self.typed else EARLIER_NAMES.get(first, first)
+        renamed = not self.typed and (not self.keys or first == "kubernetes_version")
+        name = EARLIER_NAMES.get(first, first) if renamed else first
         # The types of later versions put the default in the place of a null, except at the top.
         fills_null = self.typed and bool(self.keys)
         holder = next((each for each in (self, self.shared) if each and _has(each.values, name, fills_null)), None)
