@@ -1,14 +1,17 @@
-"""Mistakes in `declared`, `kinds` and `governs` that the config's types cannot show."""
+"""Mistakes in the config that its types cannot show."""
 
 import re
 import shlex
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from schemas.config import CODE_OPTIONS, Cluster
+from recorder.schedule import cron_trigger
+from schemas import times
+from schemas.config import CODE_OPTIONS, Cluster, Config
 from schemas.errors import suggestion
 from schemas.objects import kinds
 from schemas.records import Json
+from schemas.service import address
 from schemas.yamltext import Keys
 
 Mistakes = Iterator[tuple[Keys, str]]
@@ -50,6 +53,26 @@ def code_mistakes(entry: dict[str, Json]) -> Mistakes:
         yield from _command_mistakes(entry["command"])
     for index, inner in enumerate(entry["paths"] if isinstance(entry.get("paths"), list) else ()):
         yield from ((("paths", index), problem) for problem in _inside_mistakes(inner))
+
+
+def service_mistakes(config: Config) -> Mistakes:
+    daemon = config.daemon
+    if daemon.listen != "off" and address(daemon.listen) is None:
+        yield ("daemon", "listen"), "`listen` must be HOST:PORT, such as 127.0.0.1:9753, or `off`."
+    if daemon.jitter not in (None, "0") and times.span(daemon.jitter or "") is None:
+        yield ("daemon", "jitter"), "`jitter` is not a length of time. Write one like 30s."
+    if config.retention is not None and not 86400 <= (times.span(config.retention) or 0) < 1e10:
+        yield ("retention",), "`retention` must be a day or more, such as 400d. Leave it out to keep everything."
+
+
+def schedule_mistakes(cluster: Cluster) -> Mistakes:
+    if cluster.interval and cluster.cron:
+        yield ("cron",), "a cluster takes `interval` or `cron`. Remove one."
+    if cluster.cron is not None:
+        try:
+            cron_trigger(cluster.cron)
+        except ValueError as error:
+            yield ("cron",), f'`cron`: {str(error).rstrip(".")}. Write one like "*/5 * * * *".'
 
 
 def place_mistakes(block: dict[str, Json]) -> Mistakes:

@@ -8,7 +8,8 @@ from typing import TypeVar
 import msgspec
 from msgspec import inspect
 
-from recorder.configchecks import code_mistakes, kind_mistakes, place_mistakes
+from recorder.alerts.checks import alert_mistakes
+from recorder.configchecks import code_mistakes, kind_mistakes, place_mistakes, schedule_mistakes, service_mistakes
 from schemas import times, yamltext
 from schemas.clouds.subjects import PROVIDERS
 from schemas.config import Aks, Cluster, Code, Config, Eks, Gke
@@ -55,9 +56,12 @@ class _Reader:
         blocks = {name: _ANY_PLACE[name] | block for name in PROVIDERS if isinstance(block := shared.get(name), dict)}
         self._converted({"name": "any", **shared, **blocks}, Cluster, ("defaults",))
         config = self._converted(top, Config, ())
+        for keys, problem in (*service_mistakes(config), *alert_mistakes(config.alerts)):
+            raise self._error(keys, problem)
         self._check_span(config.interval, ("interval",))
         clusters = [
-            self._cluster(item, shared, ("clusters", index)) for index, item in enumerate(top.get("clusters") or ())
+            _with_top_level(self._cluster(item, shared, ("clusters", index)), config)
+            for index, item in enumerate(top.get("clusters") or ())
         ]
         names = [cluster.name for cluster in clusters]
         for index, name in enumerate(names):
@@ -69,15 +73,17 @@ class _Reader:
         merged = _named(shared, str(own["name"]))
         if not own.keys().isdisjoint(PROVIDERS) or sum(name in shared for name in PROVIDERS) > 1:
             merged = {key: value for key, value in merged.items() if key not in PROVIDERS or key in own}
+        if own.get("interval") or own.get("cron"):
+            merged = {key: value for key, value in merged.items() if key not in ("interval", "cron")}
         for key, value in own.items():
             both = isinstance(value, dict) and isinstance(merged.get(key), dict)
-            merged[key] = merged[key] | value if both else value
+            merged[key] = value | {k: v for k, v in merged[key].items() if k not in value} if both else value
         cluster = self._converted(merged, Cluster, keys)
-        for key in ("timeout", "update_wait"):
+        for key in ("timeout", "update_wait", "interval"):
             self._check_span(getattr(cluster, key), (*keys, key) if key in own else ("defaults", key))
         for key, problem in _mistakes(cluster):
             raise self._error((*keys, key), f"cluster {cluster.name!r} {problem}")
-        for inner, problem in kind_mistakes(cluster):
+        for inner, problem in (*kind_mistakes(cluster), *schedule_mistakes(cluster)):
             raise self._error((*(keys if inner[0] in own else ("defaults",)), *inner), problem)
         return cluster
 
@@ -133,6 +139,8 @@ class _Reader:
                     f"`{keys[-1]}` must be one of {choices}.{suggestion(str(word), map(str, shape.values))}",
                 )
             return word
+        if keys[-1] == "listen" and value is False:
+            return "off"
         if isinstance(value, float) and keys[-1] in ("kube_version", "branch"):  # 1.30 has become 1.3
             raise self._error(keys, f"`{keys[-1]}` reads as a number. Put it in quotes.")
         return str(value) if isinstance(shape, inspect.StrType) and type(value) in (int, float) else value
@@ -148,6 +156,12 @@ class _Reader:
 
     def _error(self, keys: Keys, problem: str) -> FileError:
         return FileError(self.path, self.document.line(*keys), problem)
+
+
+def _with_top_level(cluster: Cluster, config: Config) -> Cluster:
+    owners = cluster.owners | {key: owner for key, owner in config.owners.items() if key not in cluster.owners}
+    interval = cluster.interval or (None if cluster.cron else config.interval)
+    return msgspec.structs.replace(cluster, owners=owners, interval=interval)
 
 
 def _either(match: re.Match[str]) -> str:

@@ -19,6 +19,7 @@ from recorder.compare.forecast import forecast, forecast_coverage
 from recorder.compare.notes import coverage_notes
 from recorder.compare.topology import Topology, upgrades
 from recorder.compare.views import Views
+from recorder.gaps import gap_note
 from recorder.recall import StoredTimeline, recall
 from recorder.setup import Setup
 from recorder.store import clusters, database, episodes, keyfile, snapshots, states, writer
@@ -31,8 +32,14 @@ from schemas import identity, times, waivers
 from schemas.config import Cluster, recordable
 from schemas.errors import CprecError, FileError
 from schemas.findings import Episode, Transition
-from schemas.rules.model import shipped
+from schemas.records import Json
+from schemas.rules.model import Override, shipped
+from schemas.secrets import Fingerprinter
 from schemas.state import Coverage, State
+
+
+class RetiredError(CprecError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -86,7 +93,9 @@ class Recorder:
             db = self._open(stack, cluster.name, progress)
             row = clusters.find(db, cluster.name)
             if row and row.retired:
-                raise CprecError(f"{cluster.name} is retired. `cprec cluster resume {cluster.name}` records it again.")
+                raise RetiredError(
+                    f"{cluster.name} is retired. `cprec cluster resume {cluster.name}` records it again."
+                )
             parsing = Parsing(self.setup.catalogue(), keyfile.fingerprinter(self.setup.key_file, self.keep))
             last = Views(_last_state(db, row), parsing.catalogue, shipped())
             started = self.clock()
@@ -104,6 +113,8 @@ class Recorder:
             at = self.clock()
             progress("comparing")
             now = _next_views(last, collected, cluster)
+            if row and (gap := gap_note(db, row.id, cluster, started)):
+                now.state.coverage[gap.source] = gap
             accepted, unreadable = self._accepted(cluster.name, at)
             if unreadable:
                 now.state.coverage[waivers.SOURCE] = Coverage(waivers.SOURCE, "failed", unreadable)
@@ -115,10 +126,6 @@ class Recorder:
             past = recall(timeline, now, [episode.finding for episode in standing])
             transitions = assess(now, past, overrides, cluster.governs)
             if self.keep:
-                declared = recordable(cluster.declared, parsing.secrets)
-                in_force = msgspec.to_builtins(
-                    msgspec.structs.replace(cluster, severities=overrides, declared=declared)
-                )
                 with database.transaction(db):
                     row = row or writer.create_cluster(db, cluster.name, at)
                     _note_identity(db, row, collected.identity, at)
@@ -129,7 +136,7 @@ class Recorder:
                         started=started,
                         at=at,
                         tag=tag,
-                        config=parsing.secrets.redact(in_force),
+                        config=_in_force(cluster, overrides, parsing.secrets),
                         rules=now.rules,
                         catalogue=now.catalogue_in_use(),
                         last=last.state if last.state.coverage else None,
@@ -159,6 +166,13 @@ class Recorder:
         db = stack.enter_context(database.writable(path))
         stack.enter_context(cluster_lock(path, name, progress))
         return db
+
+
+def _in_force(cluster: Cluster, overrides: tuple[Override, ...], secrets: Fingerprinter) -> dict[str, Json]:
+    """The cluster's config as it is recorded. Owners become pairs, since their order counts and keys are sorted."""
+    kept = msgspec.structs.replace(cluster, severities=overrides, declared=recordable(cluster.declared, secrets))
+    owners = {"owners": list(cluster.owners.items())} if cluster.owners else {}
+    return secrets.redact(msgspec.to_builtins(kept) | owners)
 
 
 def _last_state(db: sqlite3.Connection, row: ClusterRow | None) -> State:

@@ -31,3 +31,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """A " Did you mean …?" to append to a message, or nothing when no known word is near."""
     near = difflib.get_close_matches(word, list(known), n=1)
     return f" Did you mean {near[0]!r}?" if near else ""
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, CprecError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'a system call'}: {error.strerror}. Check the path, its owner and the free space."
+    # The text of an unforeseen error might quote a secret.
+    return f"an unexpected {type(error).__name__}. This is a bug: run with --debug, and report it."

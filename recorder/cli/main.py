@@ -10,12 +10,15 @@ import typer
 
 from recorder import memory
 from recorder.cli import (
+    daemon,
     decide,
     declared,
     defaults,
     demo,
     discover,
+    doctor,
     fix,
+    init,
     options,
     query,
     record,
@@ -24,13 +27,15 @@ from recorder.cli import (
     upkeep,
     verify,
 )
-from schemas.errors import CprecError
+from schemas.errors import explained
 
 _PIPE_CLOSED = 141
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _command in (
     demo.demo,
+    init.init,
+    doctor.doctor,
     record.snapshot,
     record.check,
     query.findings,
@@ -43,6 +48,7 @@ for _command in (
     declared.declared,
     discover.discover,
     verify.verify,
+    daemon.daemon,
     upkeep.backup,
     upkeep.prune,
     upkeep.redact,
@@ -98,17 +104,8 @@ def run(arguments: Sequence[str]) -> int:
     except Exception as error:
         if given.debug:
             traceback.print_exc()
-        terminal.tell(f"cprec: {_explained(error)}")
+        terminal.tell(f"cprec: {explained(error)}")
     return options.EXIT_ERROR
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, CprecError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename or 'a system call'}: {error.strerror}. Check the path, its owner and the free space."
-    # The text of an unforeseen error might quote a secret.
-    return f"an unexpected {type(error).__name__}. This is a bug: run with --debug, and report it."
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Telling people and trackers of findings, through a durable outbox."""

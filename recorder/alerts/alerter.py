@@ -1,0 +1,16 @@
+from collections.abc import Callable
+
+from recorder.daemon.health import Health
+from recorder.setup import Setup
+
+
+class Alerter:
+    def __init__(self, setup: Setup, health: Health, clock: Callable[[], int]) -> None: ...
+
+    def start(self) -> None: ...
+
+    def reconfigure(self, setup: Setup) -> None: ...
+
+    def recorded(self, cluster: str) -> None: ...
+
+    def stop(self) -> None: ...

@@ -1,0 +1,24 @@
+"""`daemon`: recording on a schedule."""
+
+import signal
+
+import typer
+
+from recorder.cli import options
+
+
+def daemon(context: typer.Context) -> None:
+    """Record every cluster on its schedule, send alerts, and serve /metrics and /healthz.
+
+    SIGHUP reloads the config, and SIGTERM stops it. Other commands work beside it.
+
+    Example: cprec daemon --config /etc/cprec/cprec.yaml
+    """
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # while it starts, it is about to read the config anyway
+    from recorder.daemon.service import Service
+
+    service = Service(lambda: options.setup_of(context), options.globals_of(context).debug)
+    signal.signal(signal.SIGHUP, service.ask_to_reload)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, service.ask_to_stop)
+    service.run()

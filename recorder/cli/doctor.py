@@ -1,0 +1,2 @@
+def doctor() -> None:
+    """Try each source."""

@@ -1,0 +1,207 @@
+"""The daemon's main loop. Signals only set flags; the loop acts on them."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from logging import ERROR, INFO, WARNING
+
+from msgspec.structs import replace
+
+from collectors.kept import Kept
+from recorder.alerts.alerter import Alerter
+from recorder.clock import wall_clock
+from recorder.daemon import logs
+from recorder.daemon.endpoints import Endpoints
+from recorder.daemon.health import Health
+from recorder.daemon.lock import daemon_lock
+from recorder.daemon.logs import log
+from recorder.daemon.runs import Runs
+from recorder.daemon.systemd import Notifier
+from recorder.daemon.telling import tell
+from recorder.daemon.timetable import Timetable
+from recorder.recording import Recorder, RetiredError
+from recorder.schedule import Schedule
+from recorder.setup import Setup
+from recorder.store import clusters, database, episodes, snapshots, states
+from schemas import times
+from schemas.config import Cluster
+from schemas.errors import CprecError, explained
+from schemas.service import DEFAULT_INTERVAL, address
+from schemas.wording import counted
+
+_TICK = 0.2
+_SECONDS_TO_FINISH = 3
+_SCHEDULER_SILENCE = 60
+_CLOCK_STEP = 10_000  # milliseconds
+_CLOCK_FAULT_SECONDS = 300  # long enough for any monitor to see
+
+
+class Service:
+    def __init__(self, load: Callable[[], Setup], debug: bool = False, clock: Callable[[], int] = wall_clock) -> None:
+        self._load, self._debug, self._clock = load, debug, clock
+        self._setup = load()
+        self._clusters = _scheduled(self._setup)
+        self._retired: set[str] = set()
+        self._stop = self._reload = False
+        self._outside, self._systemd = Kept(), Notifier()
+        self.health = Health(clock)
+        self._runs = Runs(self._record, self._setup.config.daemon.concurrency)
+        self._timetable = Timetable(self._runs.ask)
+        self._alerter = Alerter(self._setup, self.health, clock)
+        self._offset, self._stepped = self._clock_offset(), 0.0
+        self._lock = threading.Lock()  # for `_clusters` and `_retired`
+
+    def ask_to_stop(self, *_: object) -> None:
+        self._stop = True
+
+    def ask_to_reload(self, *_: object) -> None:
+        self._reload = True
+
+    def run(self) -> None:
+        config = self._setup.config.daemon
+        logs.configure(config.log_format, self._debug)
+        with ExitStack() as stack:
+            stack.enter_context(daemon_lock(self._setup.database))
+            url = None
+            if where := address(config.listen):
+                endpoints = Endpoints(where, self.health)
+                stack.callback(endpoints.close)
+                url = endpoints.url
+            told = f"recording {counted(len(self._clusters), 'cluster')} into {self._setup.database}"
+            log(INFO, "started", told + (f"; metrics at {url}/metrics" if url else ""), url=url)
+            self._timetable.start()
+            stack.callback(self._finish)
+            self._schedule()
+            self._alerter.start()
+            self._systemd.ready()
+            while not self._stop:
+                time.sleep(_TICK)
+                if self._reload:
+                    self._reload = False
+                    self._reloaded()
+                self._watch_clock()
+                self._runs.make_room()
+                self._report()
+
+    def _finish(self) -> None:
+        self._systemd.stopping()
+        self._timetable.stop()
+        left = self._runs.stop(_SECONDS_TO_FINISH)
+        self._alerter.stop()
+        log(INFO, "stopped", "stopped" + (f", abandoning the reads of {counted(len(left), 'cluster')}" if left else ""))
+
+    def _schedule(self, afresh: bool = False) -> None:
+        """A cluster that is new or changed is recorded at once, unless its cron has missed nothing."""
+        config = self._setup.config.daemon
+        with self._lock:
+            self.health.watch((item for name, item in self._clusters.items() if name not in self._retired), afresh)
+        self._runs.places = config.concurrency
+        self._runs.keep_only(self._clusters)
+        self._outside.keep_only(self._clusters.values())
+        jitter = None if config.jitter is None else times.span(config.jitter) or 0
+        changed = self._timetable.set(self._clusters.values(), jitter, afresh)
+        last = self._recall(changed)
+        for cluster in changed:
+            if not cluster.cron or Schedule(cron=cluster.cron).due(last.get(cluster.name, 0)) <= self._clock():
+                self._runs.ask(cluster)
+
+    def _recall(self, wanted: list[Cluster]) -> dict[str, int]:
+        """When each was last recorded. If the database cannot be read, the first snapshot says why."""
+        last = {}
+        with suppress(CprecError, OSError), database.readable(self._setup.database) as db:
+            for cluster in wanted:
+                row = clusters.find(db, cluster.name)
+                if row and (snapshot := snapshots.latest(db, row.id)):
+                    last[cluster.name] = snapshot.at
+                    complete = snapshots.numbered(db, row.id, states.last_complete(db, row.id, snapshot.number) or 0)
+                    standing = episodes.still_open(db, row)
+                    self.health.recall(cluster.name, snapshot.at, complete.at if complete else None, standing)
+        return last
+
+    def _reloaded(self) -> None:
+        self._systemd.reloading()
+        try:
+            setup = self._load()
+            scheduled = _scheduled(setup)
+            if setup.database != self._setup.database or setup.config.daemon.listen != self._setup.config.daemon.listen:
+                raise CprecError("a new `database` or `daemon.listen` takes a restart.")
+            self._alerter.reconfigure(setup)
+        except Exception as error:
+            self.health.config_error = explained(error)
+            log(ERROR, "reload-refused", f"the old config stays in force: {explained(error)}", trace=error)
+        else:
+            with self._lock:
+                self._setup, self._clusters, self.health.config_error = setup, scheduled, None
+            logs.configure(setup.config.daemon.log_format, self._debug)
+            log(INFO, "reloaded", f"reloaded the config: {counted(len(scheduled), 'cluster')}")
+            self._schedule()
+        self._systemd.ready()
+
+    def _record(self, cluster: Cluster, step: Callable[[str], None]) -> None:
+        name, started, before = cluster.name, time.monotonic(), self.health.clusters().get(cluster.name)
+        try:
+            result = Recorder(self._setup, outside=self._outside.of(cluster), clock=self._clock).record(
+                cluster, None, step
+            )
+        except RetiredError as error:
+            if self._set_retired(name, True):
+                log(WARNING, "retired", str(error), cluster=name)
+        except Exception as error:
+            self.health.failed(name, explained(error))
+            log(ERROR, "failed", f"{name}: {explained(error)}", cluster=name, trace=error)
+        else:
+            seconds = time.monotonic() - started
+            self._set_retired(name, False)
+            self.health.recorded(name, result.at, seconds, result.views.state.coverage.values(), result.standing)
+            tell(result, seconds, is_first=before is None or before.seconds is None or before.error is not None)
+            self._alerter.recorded(name)
+
+    def _set_retired(self, name: str, retired: bool) -> bool:
+        """Whether that is news."""
+        with self._lock:
+            if (name in self._retired) == retired:
+                return False
+            self._retired ^= {name}
+            self.health.watch(item for other, item in self._clusters.items() if other not in self._retired)
+            return True
+
+    def _clock_offset(self) -> int:
+        return self._clock() - time.monotonic_ns() // 1_000_000
+
+    def _watch_clock(self) -> None:
+        """The scheduler goes by the wall clock, and after a step back would wait for it to catch up."""
+        offset = self._clock_offset()
+        step, self._offset = offset - self._offset, offset
+        if abs(step) > _CLOCK_STEP:
+            way = "forward (or the host slept)" if step > 0 else "back"
+            told = (
+                f"the clock stepped {way} by {times.age(abs(step))}. Snapshots keep their order; check the time source."
+            )
+            log(ERROR, "clock-step", told, seconds=step / 1000)
+            self.health.fault("clock", told)
+            self._stepped = time.monotonic()
+            self._schedule(afresh=True)
+        elif time.monotonic() - self._stepped > _CLOCK_FAULT_SECONDS:
+            self.health.fault("clock", None)
+
+    def _report(self) -> None:
+        """The watchdog is fed while work moves. A full disk does not starve it, since a restart would not help."""
+        stuck = self._runs.stuck() + (["the scheduler"] if self._timetable.silence() > _SCHEDULER_SILENCE else [])
+        told = f"no progress in {', '.join(stuck)}. Restart the daemon, and report this as a bug." if stuck else None
+        problems = self.health.problems()
+        if told and "stuck" not in problems:
+            log(ERROR, "stuck", told)
+        self.health.fault("stuck", told)
+        if not stuck:
+            self._systemd.feed_watchdog()
+        refused = self.health.config_error and f"the old config is in force: {self.health.config_error}"
+        usual = f"recording {counted(len(self._clusters), 'cluster')}"
+        self._systemd.status(next((f"unhealthy: {problem}" for problem in problems.values()), refused or usual))
+
+
+def _scheduled(setup: Setup) -> dict[str, Cluster]:
+    return {
+        cluster.name: cluster if cluster.interval or cluster.cron else replace(cluster, interval=DEFAULT_INTERVAL)
+        for cluster in setup.clusters([])
+    }
