@@ -26,6 +26,11 @@ STEPS: tuple[tuple[str, ...], ...] = (
         ) WITHOUT ROWID""",
         "CREATE INDEX chain_by_number ON chain (cluster, snapshot) WHERE type = 'snapshot'",
         "CREATE INDEX chain_by_time ON chain (cluster, at) WHERE type = 'snapshot'",
+        # What stands in for the pruned part of a chain.
+        """CREATE TABLE bases (
+            cluster INTEGER PRIMARY KEY,
+            body TEXT NOT NULL
+        )""",
         # Indexes, which the chain can rebuild.
         """CREATE TABLE cluster_index (
             id INTEGER PRIMARY KEY,
@@ -36,7 +41,8 @@ STEPS: tuple[tuple[str, ...], ...] = (
             refused TEXT,
             epoch INTEGER NOT NULL,
             retired INTEGER NOT NULL,
-            head INTEGER NOT NULL
+            head INTEGER NOT NULL,
+            first INTEGER NOT NULL
         )""",
         # Apart from the table, because `verify` replays one cluster at a time, and names can change hands.
         "CREATE UNIQUE INDEX cluster_index_by_name ON cluster_index (name)",
@@ -58,6 +64,7 @@ STEPS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (slot, since)
         ) WITHOUT ROWID""",
         "CREATE INDEX versions_by_end ON versions (cluster, until)",
+        "CREATE INDEX versions_by_document ON versions (document)",
         """CREATE TABLE tags (
             cluster INTEGER NOT NULL,
             tag TEXT NOT NULL,
@@ -76,9 +83,13 @@ STEPS: tuple[tuple[str, ...], ...] = (
             note TEXT,
             document INTEGER NOT NULL,
             waiver INTEGER,
+            reason INTEGER,
             PRIMARY KEY (cluster, id, since)
         ) WITHOUT ROWID""",
         "CREATE INDEX finding_versions_by_state ON finding_versions (cluster, state, until)",
+        "CREATE INDEX finding_versions_by_document ON finding_versions (document)",
+        "CREATE INDEX finding_versions_by_waiver ON finding_versions (waiver) WHERE waiver IS NOT NULL",
+        "CREATE INDEX finding_versions_by_reason ON finding_versions (reason) WHERE reason IS NOT NULL",
         """CREATE TABLE waiver_versions (
             cluster INTEGER NOT NULL,
             document INTEGER NOT NULL,
@@ -86,6 +97,32 @@ STEPS: tuple[tuple[str, ...], ...] = (
             until INTEGER,
             state TEXT NOT NULL,
             PRIMARY KEY (cluster, document, since)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX waiver_versions_by_document ON waiver_versions (document)",
+        """CREATE TABLE redactions (
+            hash BLOB NOT NULL,
+            cluster INTEGER NOT NULL,
+            seq INTEGER NOT NULL,
+            snapshot INTEGER NOT NULL,
+            outline TEXT,
+            PRIMARY KEY (hash, cluster, seq)
+        ) WITHOUT ROWID""",
+        # Numbers that outlive a prune, and the times of the pruned snapshots that the rest still names.
+        """CREATE TABLE remnants (
+            cluster INTEGER NOT NULL,
+            kind TEXT NOT NULL,
+            key TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            PRIMARY KEY (cluster, kind, key)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE landmarks (
+            cluster INTEGER NOT NULL,
+            snapshot INTEGER NOT NULL,
+            seq INTEGER NOT NULL,
+            at INTEGER NOT NULL,
+            started INTEGER NOT NULL,
+            tag TEXT,
+            PRIMARY KEY (cluster, snapshot)
         ) WITHOUT ROWID""",
     ),
 )

@@ -39,7 +39,16 @@ def verify(
             f": {counted(len(verdict.heads), 'chain')}, {counted(verdict.documents, 'document')}.",
         )
         for head in verdict.heads:
-            terminal.line(f"{head.cluster}: {counted(head.snapshots, 'snapshot')}, with the head")
+            kept = counted(head.snapshots - head.first_snapshot + 1, "snapshot")
+            pruned = f" (pruned before @{head.first_snapshot})" if head.first_snapshot > 1 else ""
+            terminal.line(f"{head.cluster}: {kept}{pruned}, with the head")
             terminal.line(head.hash, indent=4)
+        if verdict.redacted:
+            terminal.line(f"{counted(verdict.redacted, 'document')} redacted, as the chains record.")
+    if verdict.recorded_again:
+        terminal.warn(
+            f"{counted(verdict.recorded_again, 'redacted document')} came back, since a snapshot saw the same "
+            "content again. Remove the value where it is set, then run `cprec redact` again."
+        )
     if verdict.problems:
         raise typer.Exit(options.EXIT_FINDINGS)

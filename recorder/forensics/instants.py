@@ -4,7 +4,7 @@ import re
 import sqlite3
 from typing import NamedTuple
 
-from recorder.store import snapshots
+from recorder.store import remnants, snapshots
 from recorder.store.clusters import ClusterRow
 from recorder.store.snapshots import Snapshot
 from schemas import times
@@ -22,6 +22,10 @@ class Instant(NamedTuple):
 
 class NotRecordedError(CprecError):
     """The record has nothing for that instant, which is not the same as nothing having been there."""
+
+
+class PrunedError(NotRecordedError):
+    """It was recorded, and has been removed on purpose."""
 
 
 def check_tag(tag: str) -> None:
@@ -43,8 +47,12 @@ def resolve(db: sqlite3.Connection, cluster: ClusterRow, text: str | None, now: 
     if text is None or text.strip().lower() == "now":
         return Instant(last, None, _END_OF_TIME)
     if (asked := times.instant(text, now)) is not None:
-        if found := snapshots.in_force(db, cluster.id, asked):
+        found = snapshots.in_force(db, cluster.id, asked)
+        # After a step of the clock, a pruned snapshot may have been nearer to the instant than a kept one.
+        if found and (found == last or found.at >= (remnants.get(db, cluster.id, "horizon") or 0)):
             return Instant(found, asked, asked)
+        if cluster.first > 1:
+            raise _pruned(db, cluster, f"the history at {times.readable(asked)}")
         first = snapshots.numbered(db, cluster.id, 1) or last
         raise NotRecordedError(
             f"{cluster.name}: not recorded at {times.readable(asked)}. "
@@ -54,13 +62,28 @@ def resolve(db: sqlite3.Connection, cluster: ClusterRow, text: str | None, now: 
         number = int(match[1])
     elif text in (tags := snapshots.tags(db, cluster.id)):
         number = tags[text]
+    elif tagged := remnants.get(db, cluster.id, "tag", text):
+        raise _pruned(db, cluster, f"@{tagged} ({text})")
     else:
         raise CprecError(
             f"{text!r} is neither a time nor a tag of {cluster.name}.{suggestion(text, tags)} Give {times.FORMS}."
         )
+    if 0 < number < cluster.first:
+        raise _pruned(db, cluster, f"@{number}")
     if found := snapshots.numbered(db, cluster.id, number):
         return Instant(found, None, found.at)
-    raise NotRecordedError(f"{cluster.name}: there is no snapshot @{number}. They run from @1 to @{last.number}.")
+    raise NotRecordedError(
+        f"{cluster.name}: there is no snapshot @{number}. They run from @{cluster.first} to @{last.number}."
+    )
+
+
+def _pruned(db: sqlite3.Connection, cluster: ClusterRow, what: str) -> PrunedError:
+    first = snapshots.numbered(db, cluster.id, cluster.first)
+    since = f", from {times.readable(first.at)}" if first else ""
+    return PrunedError(
+        f"{cluster.name}: {what} was pruned. The record now starts at @{cluster.first}{since}. "
+        "Open an older backup with --db."
+    )
 
 
 def described(cluster: ClusterRow, instant: Instant, now: int) -> str:

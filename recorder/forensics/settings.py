@@ -8,7 +8,7 @@ from typing import NamedTuple
 from recorder.compare.changes import VERSION
 from recorder.compare.effective import Settings, Value
 from recorder.compare.views import Views
-from recorder.store import states
+from recorder.store import erased, states
 from schemas.errors import CprecError, suggestion
 from schemas.records import Json, Origin, View, component_of
 
@@ -42,6 +42,9 @@ def shown(views: Views, view: View, pattern: str | None) -> list[Shown]:
     if rows:
         return rows
     where = f"the {view} view at @{views.state.snapshot}"
+    gone = {name for name, its_view in erased.subjects(views.state) if its_view == view}
+    if named := sorted(name for name in gone if matching(name, pattern or "*")):
+        raise CprecError(f"{', '.join(named)} was redacted in {where}, so its settings there are unknown.")
     hint = suggestion(pattern or "", set(subjects) - {pattern})
     if failed := [source for source, coverage in views.state.coverage.items() if not coverage.complete]:
         hint += f" These sources could not be read: {', '.join(failed)}."

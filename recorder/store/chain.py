@@ -48,19 +48,52 @@ class WaiverEvent(Struct, frozen=True, omit_defaults=True):
 
 
 class Acknowledgement(Struct, frozen=True):
+    """As a person gives it. It is stored as an `AckEvent`, since free text in a payload could never be redacted."""
+
     id: str
     episode: int
     reason: str
     by: str
 
 
-Payload = ClusterEvent | SnapshotTaken | FindingEvent | WaiverEvent | Acknowledgement
-TYPES: dict[str, type[Payload]] = {
-    "cluster": ClusterEvent,
-    "snapshot": SnapshotTaken,
-    "finding": FindingEvent,
-    "waiver": WaiverEvent,
-    "ack": Acknowledgement,
+class AckEvent(Struct, frozen=True):
+    id: str
+    episode: int
+    reason: str  # the hash of the document that holds it
+    by: str
+
+
+class Prune(Struct, frozen=True):
+    through: int  # the last entry that was removed
+    first: int  # the first snapshot that was kept
+    base: str  # the hash of what stands in for the removed entries
+    by: str
+
+
+class Redaction(Struct, frozen=True, omit_defaults=True):
+    documents: dict[str, str | None]  # each erased one's hash, and its outline if it has one
+    reason: str
+    by: str
+    afresh: bool = False  # part of the last state went, so the next snapshot is compared with nothing
+
+
+Payload = ClusterEvent | SnapshotTaken | FindingEvent | WaiverEvent | AckEvent | Prune | Redaction
+
+
+class EntryType(NamedTuple):
+    shape: type[Payload]
+    # Before a prune's boundary, an entry is either copied into the base, or leaves only the index rows still in force.
+    when_pruned: Literal["carried", "dropped"]
+
+
+TYPES = {
+    "cluster": EntryType(ClusterEvent, "carried"),
+    "snapshot": EntryType(SnapshotTaken, "dropped"),
+    "finding": EntryType(FindingEvent, "dropped"),
+    "waiver": EntryType(WaiverEvent, "dropped"),
+    "ack": EntryType(AckEvent, "dropped"),
+    "prune": EntryType(Prune, "dropped"),
+    "redaction": EntryType(Redaction, "carried"),
 }
 
 
@@ -80,12 +113,12 @@ class Link(NamedTuple):
         return digest(previous + f"{self.seq} {self.type} {self.at} {self.snapshot} {root}\n{self.payload}".encode())
 
     def decoded(self) -> Payload:
-        payload: Payload = msgspec.json.decode(self.payload, type=TYPES[self.type])
+        payload: Payload = msgspec.json.decode(self.payload, type=TYPES[self.type].shape)
         return payload
 
 
 def type_of(payload: Payload) -> str:
-    return next(name for name, shape in TYPES.items() if isinstance(payload, shape))
+    return next(name for name, kind in TYPES.items() if isinstance(payload, kind.shape))
 
 
 def leaf(slot: Slot, document_hash: bytes) -> bytes:

@@ -16,6 +16,7 @@ class ClusterRow(NamedTuple):
     epoch: int  # the first snapshot of the cluster that has the present identity
     retired: bool
     head: int
+    first: int  # the first snapshot that has not been pruned
 
     @property
     def state(self) -> str:

@@ -2,12 +2,14 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from recorder.store import files
 from schemas.errors import CprecError
 from schemas.migrations import APPLICATION_ID, STEPS
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from sqlite_utils import Database
 
 _BUSY_SECONDS = 30
+_SETTINGS = ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", f"journal_size_limit = {2**22}")
 _DAMAGED = "Nothing was overwritten. Restore a backup, or move the file away to start a new record."
 _FIXES = {
     "SQLITE_BUSY": "Another program holds it locked. Close that program, or try again.",
@@ -31,20 +34,33 @@ class DamagedError(CprecError):
     """The file does not hold what the recorder wrote."""
 
 
+class _Connection(sqlite3.Connection):
+    path: Path
+    inode: int | None
+
+
 @contextmanager
 def writable(path: Path) -> Iterator[sqlite3.Connection]:
-    """A connection to the file, which is made if it does not exist."""
+    """A connection to the file, which is made if there never was one. It is cheap enough to take for each snapshot."""
     with _explained(path):
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        if not path.exists():  # SQLite gives the WAL the same mode
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        if not path.exists():
+            files.refuse_if_removed(path)
+            _create(path.resolve())
         with closing(_connect(path, "mode=rw")) as db:
-            if _format_version(db, path) < len(STEPS):
+            version, expected = _format_version(db, path), files.expected_id(path)
+            if expected and expected != (version and _record_id(db)):
+                raise CprecError(
+                    f"{path}: it was replaced by another record, which was left alone. Put the old file back, or "
+                    f"restore a backup of it. To record into this one instead, delete {files.beside(path, files.ID)}."
+                )
+            if version < len(STEPS):
                 migrate(db)
-            db.execute("PRAGMA journal_mode = WAL")
-            db.execute("PRAGMA synchronous = FULL")
-            db.execute("PRAGMA secure_delete = ON")
+            for setting in _SETTINGS:
+                db.execute(f"PRAGMA {setting}")
+            before = None if expected else _snapshot_count(db)
             yield db
+            if before is not None and _snapshot_count(db) > before:
+                files.note_id(path, _record_id(db) or "")
 
 
 @contextmanager
@@ -76,6 +92,8 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
     db.execute("BEGIN IMMEDIATE")
     try:
         yield
+        if isinstance(db, _Connection) and files.inode(db.path) != db.inode:  # SQLite would write to the old one
+            raise CprecError(f"{db.path}: it was removed or replaced while in use, so nothing was written. Try again.")
         db.execute("COMMIT")
     finally:
         if db.in_transaction:
@@ -83,10 +101,31 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 
 def checkpoint(db: sqlite3.Connection) -> None:
-    """Fold the WAL into the file, because people copy the file alone. A long reader only puts that off."""
-    db.execute("PRAGMA busy_timeout = 1000")
-    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+    """Fold the WAL into the file, because people copy the file alone. It neither waits nor makes anyone wait.
+
+    A long reader or a full disk only puts that off: what is committed is safe in the WAL.
+    """
+    with suppress(sqlite3.OperationalError):
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+def shrink(db: sqlite3.Connection) -> None:
+    """Give the free pages back. Where that fails, as on a full disk, later snapshots use them."""
+    with suppress(sqlite3.OperationalError):
+        db.executescript("PRAGMA incremental_vacuum")  # `execute` would stop after one page
+    checkpoint(db)
+
+
+def rewrite(db: sqlite3.Connection) -> bool:
+    """Write the file anew and empty the WAL, so that no old bytes remain. False if a reader still holds some."""
+    db.execute("VACUUM")
+    # Each try makes writers wait, so it is brief.
+    db.execute("PRAGMA busy_timeout = 100")
+    give_up = time.monotonic() + _BUSY_SECONDS
+    while (busy := db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]) and time.monotonic() < give_up:
+        time.sleep(0.2)
+    db.execute(f"PRAGMA busy_timeout = {round(_BUSY_SECONDS * 1000)}")
+    return not busy
 
 
 def migrate(db: sqlite3.Connection, steps: Sequence[Sequence[str]] = STEPS) -> None:
@@ -108,9 +147,35 @@ def _apply_step(version: int, statements: Sequence[str], database: "Database") -
     database.execute(f"PRAGMA user_version = {version}")
 
 
+def _create(path: Path) -> None:
+    """It gets its name only when it is whole, so an empty file is always damage. SQLite gives the WAL its mode."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with files.draft(path) as made:
+        with closing(sqlite3.connect(made, isolation_level=None)) as db:
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+            migrate(db)
+            db.execute("PRAGMA journal_mode = WAL")
+        with suppress(FileExistsError):  # another process came first
+            files.publish(made, path)
+
+
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    uri = f"{path.resolve().as_uri()}?{mode}"
-    return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
+    if path.is_file() and not files.size(path):  # SQLite would take it for a new one, and discard its WAL
+        raise DamagedError(f"{path}: the file is empty. {_DAMAGED}")
+    uri, inode = f"{path.resolve().as_uri()}?{mode}", files.inode(path)
+    db = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, factory=_Connection)
+    db.path, db.inode = path, inode
+    return db
+
+
+def _record_id(db: sqlite3.Connection) -> str | None:
+    """What a record has in common with its backups, and with nothing else."""
+    row = db.execute("SELECT uid FROM cluster_index ORDER BY id LIMIT 1").fetchone()
+    return row[0] if row else None
+
+
+def _snapshot_count(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM chain WHERE type = 'snapshot'").fetchone()[0])
 
 
 def _reading_mode(path: Path) -> str:
@@ -121,9 +186,13 @@ def _reading_mode(path: Path) -> str:
 
 
 def _format_version(db: sqlite3.Connection, path: Path) -> int:
-    application, version, tables = db.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    application, version, page_size, tables = db.execute(
+        """SELECT *, (SELECT count(*) FROM sqlite_master)
+        FROM pragma_application_id, pragma_user_version, pragma_page_size"""
     ).fetchone()
+    # SQLite pads a last page that is cut short. Beside a WAL, that is a checkpoint which will be made again.
+    if files.size(path) % page_size and not files.size(files.beside(path, "-wal")):
+        raise DamagedError(f"{path}: the file is cut short. {_DAMAGED}")
     if tables and application != APPLICATION_ID:
         raise CprecError(f"{path}: this is another program's database, and was left alone. Name another file.")
     if version > len(STEPS):
@@ -139,5 +208,7 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except sqlite3.DatabaseError as error:
         name = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        if str(error).startswith("Could not decode"):  # the rest of that message is the stored text
+            raise DamagedError(f"{path}: it holds text that is not UTF-8. {_DAMAGED}") from None
         fix = _FIXES.get(name, "Run `cprec verify` to see whether it is damaged.")
         raise (DamagedError if fix == _DAMAGED else CprecError)(f"{path}: {error}. {fix}") from error

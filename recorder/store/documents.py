@@ -9,13 +9,30 @@ from recorder.store.database import DamagedError
 from schemas.state import canonical, digest
 
 T = TypeVar("T")
+REDACTED = "(redacted)"
 
 
 def put(db: sqlite3.Connection, value: object) -> bytes:
+    """Content that was redacted and is seen again is stored again: the present must never be unknown."""
     body = canonical(value)
     content_hash = digest(body)
-    db.execute("INSERT OR IGNORE INTO documents (hash, body) VALUES (?, ?)", (content_hash, body.decode()))
+    db.execute(
+        """INSERT INTO documents (hash, body) VALUES (?, ?)
+        ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body IS NULL""",
+        (content_hash, body.decode()),
+    )
     return content_hash
+
+
+def body_or_outline(alias: str) -> str:
+    """SQL for the body of that row of `documents` or, once it is erased, for the outline that its redaction left."""
+    return f"coalesce({alias}.body, (SELECT outline FROM redactions WHERE hash = {alias}.hash))"
+
+
+def require_redacted(db: sqlite3.Connection, content_hash: bytes) -> None:
+    """Of a document without a body, which may also be damage."""
+    if not db.execute("SELECT 1 FROM redactions WHERE hash = ?", (content_hash,)).fetchone():
+        raise DamagedError("a stored document is empty, and no redaction accounts for that. Run `cprec verify`.")
 
 
 def decode(body: str | None, shape: type[T]) -> T:

@@ -3,8 +3,9 @@
 import sqlite3
 from functools import cache
 
-from recorder.store import documents, waivers
+from recorder.store import documents, remnants, waivers
 from recorder.store.clusters import ClusterRow
+from recorder.store.documents import REDACTED, body_or_outline
 from schemas.findings import Episode, Finding
 
 
@@ -12,8 +13,10 @@ def at_entry(db: sqlite3.Connection, cluster: ClusterRow, seq: int, ended_too: b
     """Each episode as it stood once that chain entry was made. Waived ones have not ended."""
     waiver_of = cache(waivers.decode)
     rows = db.execute(
-        f"""SELECT f.id, episode, state, first_seen, changed, note, d.body, w.body
+        f"""SELECT f.id, episode, state, first_seen, changed, note, {body_or_outline("d")}, {body_or_outline("w")},
+            d.body IS NULL, iif(reason IS NULL, NULL, coalesce(r.body, '"{REDACTED}"'))
         FROM finding_versions f JOIN documents d ON d.id = f.document LEFT JOIN documents w ON w.id = f.waiver
+        LEFT JOIN documents r ON r.id = f.reason
         WHERE cluster = :cluster AND since <= :seq AND (until IS NULL OR until > :seq)
         {"" if ended_too else "AND state IN ('open', 'waived')"} ORDER BY f.id, episode""",
         {"cluster": cluster.id, "seq": seq},
@@ -26,12 +29,19 @@ def at_entry(db: sqlite3.Connection, cluster: ClusterRow, seq: int, ended_too: b
             state=state,
             first_seen=first_seen,
             changed=changed,
-            note=note,
+            note=_note(note, reason, erased),
             finding=documents.decode(body, Finding),
             waiver=waiver_of(waiver) if waiver else None,
         )
-        for finding_id, number, state, first_seen, changed, note, body, waiver in rows
+        for finding_id, number, state, first_seen, changed, note, body, waiver, erased, reason in rows
     ]
+
+
+def _note(note: str | None, reason: str | None, erased: bool) -> str | None:
+    if reason:
+        note = f"{note}: {documents.decode(reason, str)}"
+    # With another note, a finding that ended with its cluster's retirement is not opened again from its outline.
+    return f"{note} (the finding was redacted)" if note and erased else note
 
 
 def still_open(db: sqlite3.Connection, cluster: ClusterRow) -> list[Episode]:
@@ -45,4 +55,6 @@ def next_number(db: sqlite3.Connection, cluster: int, finding_id: str) -> int:
         "SELECT episode, state FROM finding_versions WHERE cluster = ? AND id = ? ORDER BY since DESC LIMIT 1",
         (cluster, finding_id),
     ).fetchone()
-    return 1 if last is None else int(last[0]) + (last[1] not in ("open", "waived"))
+    if last is None:
+        return (remnants.get(db, cluster, "episode", finding_id) or 0) + 1
+    return int(last[0]) + (last[1] not in ("open", "waived"))

@@ -1,13 +1,49 @@
 """What each chain entry does to the index tables. Recording and `verify` share it, so they cannot disagree."""
 
 import sqlite3
+from typing import NamedTuple
 
-from recorder.store.chain import Acknowledgement, ClusterEvent, FindingEvent, Link, Payload, SnapshotTaken, WaiverEvent
+from recorder.store.chain import (
+    AckEvent,
+    ClusterEvent,
+    FindingEvent,
+    Link,
+    Payload,
+    Redaction,
+    SnapshotTaken,
+    WaiverEvent,
+)
 
-TABLES = ("cluster_index", "slots", "versions", "tags", "finding_versions", "waiver_versions")
+TABLES = (
+    *("cluster_index", "slots", "versions", "tags", "finding_versions", "waiver_versions"),
+    *("redactions", "remnants", "landmarks"),
+)
+
+
+class Reference(NamedTuple):
+    """A column that holds a document's id. Pruning, redaction and `verify` know of no others."""
+
+    table: str
+    column: str
+    counted_in: str  # what the row's `since` is: a snapshot's number or an entry's
+    in_force: str  # the condition under which the row is about the present
+
+
+_STANDING = "until IS NULL AND state IN ('open', 'waived')"
+REFERENCES = {
+    "state": Reference("versions", "document", "snapshot", "until IS NULL"),
+    "finding": Reference("finding_versions", "document", "seq", _STANDING),
+    "finding's waiver": Reference("finding_versions", "waiver", "seq", _STANDING),
+    "acknowledgement": Reference("finding_versions", "reason", "seq", "false"),
+    "waiver": Reference("waiver_versions", "document", "seq", "until IS NULL AND state != 'withdrawn'"),
+}
+# Of a row of `documents`.
+UNUSED = " AND ".join(
+    f"NOT EXISTS (SELECT 1 FROM main.{item.table} WHERE {item.column} = documents.id)" for item in REFERENCES.values()
+)
 
 _CLUSTER_STATEMENTS = {
-    "create": "INSERT INTO cluster_index VALUES (:id, :uid, :name, :seed, NULL, NULL, 1, 0, 0)",
+    "create": "INSERT INTO cluster_index VALUES (:id, :uid, :name, :seed, NULL, NULL, 1, 0, 0, 1)",
     "pin": "UPDATE cluster_index SET identity = :identity, refused = NULL WHERE id = :id",
     "refuse": "UPDATE cluster_index SET refused = :identity WHERE id = :id",
     "confirm": "UPDATE cluster_index SET identity = :identity, refused = NULL, epoch = :next WHERE id = :id",
@@ -32,15 +68,17 @@ def apply(db: sqlite3.Connection, link: Link, payload: Payload) -> None:
         case SnapshotTaken():
             _snapshot(db, link, payload)
         case FindingEvent():
-            _finding(db, link, payload, payload.state, payload.note, _document(db, payload.document))
+            _finding(db, link, payload, payload.state, payload.note, document_id(db, payload.document))
         case WaiverEvent():
             _waiver(db, link, payload)
-        case Acknowledgement():
-            _finding(db, link, payload, "resolved", f"acknowledged by {payload.by}: {payload.reason}", None)
+        case AckEvent():
+            _finding(db, link, payload, "resolved", f"acknowledged by {payload.by}", None)
+        case Redaction():
+            _redaction(db, link, payload)
     db.execute("UPDATE cluster_index SET head = ? WHERE id = ?", (link.seq, link.cluster))
 
 
-def _document(db: sqlite3.Connection, content_hash: str) -> int:
+def document_id(db: sqlite3.Connection, content_hash: str) -> int:
     (number,) = db.execute(f"SELECT {_DOCUMENT}", (bytes.fromhex(content_hash),)).fetchone()
     if number is None:
         raise sqlite3.IntegrityError(f"document {content_hash} is missing")
@@ -48,7 +86,7 @@ def _document(db: sqlite3.Connection, content_hash: str) -> int:
 
 
 def _waiver(db: sqlite3.Connection, link: Link, event: WaiverEvent) -> None:
-    key = (link.cluster, _document(db, event.document))
+    key = (link.cluster, document_id(db, event.document))
     db.execute(
         "UPDATE waiver_versions SET until = ? WHERE cluster = ? AND document = ? AND until IS NULL", (link.seq, *key)
     )
@@ -75,13 +113,14 @@ def _snapshot(db: sqlite3.Connection, link: Link, payload: SnapshotTaken) -> Non
 def _finding(
     db: sqlite3.Connection,
     link: Link,
-    event: FindingEvent | Acknowledgement,
+    event: FindingEvent | AckEvent,
     state: str,
     note: str | None,
     document: int | None,
 ) -> None:
     key = (link.cluster, event.id)
-    waiver = _document(db, event.waiver) if isinstance(event, FindingEvent) and event.waiver else None
+    waiver = document_id(db, event.waiver) if isinstance(event, FindingEvent) and event.waiver else None
+    reason = document_id(db, event.reason) if isinstance(event, AckEvent) else None
     since, first_seen, earlier = db.execute(_LAST_EVENT, (*key, event.episode)).fetchone() or (
         0,
         link.at,
@@ -92,6 +131,15 @@ def _finding(
         (link.seq, *key, since),
     )
     db.execute(
-        "INSERT INTO finding_versions VALUES (?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?)",
-        (*key, link.seq, event.episode, state, first_seen, link.at, note, document or earlier, waiver),
+        "INSERT INTO finding_versions VALUES (?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (*key, link.seq, event.episode, state, first_seen, link.at, note, document or earlier, waiver, reason),
     )
+
+
+def _redaction(db: sqlite3.Connection, link: Link, event: Redaction) -> None:
+    db.executemany(
+        "INSERT INTO redactions VALUES (?, ?, ?, ?, ?)",
+        [(bytes.fromhex(key), link.cluster, link.seq, link.snapshot, text) for key, text in event.documents.items()],
+    )
+    if event.afresh:
+        db.execute("UPDATE cluster_index SET epoch = ? WHERE id = ?", (link.snapshot + 1, link.cluster))

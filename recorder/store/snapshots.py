@@ -1,6 +1,7 @@
 """Finding snapshots by number, time or tag."""
 
 import sqlite3
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _SELECT = """
@@ -9,6 +10,7 @@ _SELECT = """
 """
 _BY_NUMBER = _SELECT.format(index="chain_by_number")
 _BY_TIME = _SELECT.format(index="chain_by_time")
+_LANDMARK = "SELECT snapshot, seq, at, started, tag FROM landmarks WHERE cluster = ? AND snapshot = ?"
 
 
 class Snapshot(NamedTuple):
@@ -30,7 +32,8 @@ def last_root(db: sqlite3.Connection, cluster: int) -> bytes | None:
 
 
 def numbered(db: sqlite3.Connection, cluster: int, number: int) -> Snapshot | None:
-    return _one(db, f"{_BY_NUMBER} AND snapshot = ?", cluster, number)
+    """A pruned one too, if the rest of the record names it. Then only its times are known."""
+    return _one(db, f"{_BY_NUMBER} AND snapshot = ?", cluster, number) or _one(db, _LANDMARK, cluster, number)
 
 
 def in_force(db: sqlite3.Connection, cluster: int, at: int) -> Snapshot | None:
@@ -41,16 +44,36 @@ def in_force(db: sqlite3.Connection, cluster: int, at: int) -> Snapshot | None:
     return _one(db, f"{_BY_TIME} AND at <= ? ORDER BY at DESC, seq DESC LIMIT 1", cluster, at)
 
 
+def first_needed(db: sqlite3.Connection, cluster: int, at: int) -> int | None:
+    """The earliest snapshot that this instant or a later one may rest on, however the clock has stepped."""
+    found = _one(db, f"{_BY_TIME} AND at <= ? ORDER BY at DESC, seq DESC LIMIT 1", cluster, at)
+    if found is None:
+        return None
+    (number,) = db.execute(
+        """SELECT min(snapshot) FROM chain INDEXED BY chain_by_time
+        WHERE cluster = ? AND type = 'snapshot' AND at > ?""",
+        (cluster, at),
+    ).fetchone()
+    return min(found.number, number or found.number)
+
+
+def times_backwards(db: sqlite3.Connection, cluster: int) -> Iterator[tuple[int, int]]:
+    """Each snapshot's number and time, from the last one back."""
+    query = "SELECT snapshot, at FROM chain WHERE cluster = ? AND type = 'snapshot' ORDER BY seq DESC"
+    return db.execute(query, (cluster,))
+
+
 def tags(db: sqlite3.Connection, cluster: int) -> dict[str, int]:
     """Each tag, and the latest snapshot that has it."""
     return dict(db.execute("SELECT tag, max(snapshot) FROM tags WHERE cluster = ? GROUP BY tag", (cluster,)))
 
 
 def last_entry(db: sqlite3.Connection, cluster: int, snapshot: Snapshot, at: int) -> int:
-    """The last chain entry that was made by that time, from this snapshot up to the next one."""
+    """The last chain entry that was made by that time, from this snapshot up to the next one. Upkeep is left out."""
     following = numbered(db, cluster, snapshot.number + 1)
     (seq,) = db.execute(
-        "SELECT max(seq) FROM chain WHERE cluster = ? AND seq >= ? AND seq < ? AND at <= ?",
+        """SELECT max(seq) FROM chain WHERE cluster = ? AND seq >= ? AND seq < ? AND at <= ?
+        AND type NOT IN ('prune', 'redaction')""",
         (cluster, snapshot.seq, following.seq if following else 2**62, max(at, snapshot.at)),
     ).fetchone()
     return int(seq)

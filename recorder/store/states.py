@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from sys import intern
 
-from recorder.store import documents
+from recorder.store import documents, erased, remnants
 from schemas import versions
 from schemas.catalogue.lookup import Catalogue
 from schemas.catalogue.model import Defaults
@@ -21,7 +21,8 @@ UPGRADES_SLOT = Slot(RECORDER, "upgrades", META, "")
 
 _OWN_SUBJECTS = ("catalogue", "config", "coverage", "rules", "upgrades")
 _LATEST = 2**62
-_COLUMNS = "s.source, s.subject, s.view, s.part, d.hash, v.since, d.body"
+_BODY = documents.body_or_outline("d")
+_COLUMNS = f"s.source, s.subject, s.view, s.part, d.hash, v.since, {_BODY}"
 _TABLES = "versions v JOIN slots s ON s.id = v.slot JOIN documents d ON d.id = v.document"
 # Two ranges of one index: the versions still in force, and those that ended later.
 _IN_FORCE = f"""
@@ -51,19 +52,21 @@ def hashes(db: sqlite3.Connection, cluster: int, last: State | None) -> dict[Slo
     """What each slot holds now. With the last state, only the recorder's own slots have to be read."""
     if last is None:
         rows = _rows(db, _IN_FORCE, cluster=cluster, at=_LATEST)
-        return {slot: content_hash for slot, content_hash, _, _ in rows}
+        # What was redacted counts as changed, so that it is stored again if it is seen again.
+        gone = {content_hash for (content_hash,) in db.execute("SELECT hash FROM redactions")}
+        return {slot: b"" if content_hash in gone else content_hash for slot, content_hash, _, _ in rows}
     own = (row for subject in _OWN_SUBJECTS for row in _of_subject(db, cluster, _LATEST, subject))
     return {slot: entry.hash for slot, entry in last.entries.items()} | {row[0]: row[1] for row in own}
 
 
 def load(db: sqlite3.Connection, cluster: int, snapshot: int) -> State:
-    return _state(snapshot, _rows(db, _IN_FORCE, cluster=cluster, at=snapshot))
+    return _state(db, snapshot, _rows(db, _IN_FORCE, cluster=cluster, at=snapshot))
 
 
 def load_subjects(db: sqlite3.Connection, cluster: int, snapshot: int, subjects: Iterable[str]) -> State:
     """The part of a state that is about these subjects."""
     wanted = {*subjects, "coverage"}
-    return _state(snapshot, (row for subject in wanted for row in _of_subject(db, cluster, snapshot, subject)))
+    return _state(db, snapshot, (row for subject in wanted for row in _of_subject(db, cluster, snapshot, subject)))
 
 
 def last_present(db: sqlite3.Connection, cluster: int, subject: str, epoch: int, view: str = "running") -> int | None:
@@ -71,9 +74,10 @@ def last_present(db: sqlite3.Connection, cluster: int, subject: str, epoch: int,
     (until,) = db.execute(
         """SELECT max(v.until) FROM slots s CROSS JOIN versions v ON v.slot = s.id
         WHERE s.cluster = ? AND s.subject = ? AND s.view = ? AND v.until > ?""",
-        (cluster, subject, view, epoch),
+        (cluster, subject, view, max(epoch, _first(db, cluster))),
     ).fetchone()
-    return until - 1 if until else None
+    number = until - 1 if until else remnants.get(db, cluster, remnants.absence(subject, view), view, subject)
+    return number if number and number >= epoch else None
 
 
 def last_complete(db: sqlite3.Connection, cluster: int, snapshot: int) -> int | None:
@@ -82,13 +86,13 @@ def last_complete(db: sqlite3.Connection, cluster: int, snapshot: int) -> int | 
         f"""SELECT v.since, coalesce(v.until, ?) AS ended
         FROM slots s CROSS JOIN versions v ON v.slot = s.id JOIN documents d ON d.id = v.document
         WHERE s.cluster = ? AND s.subject = 'coverage' AND s.view = '{META}'
-        AND json_extract(d.body, '$.outcome') IN {INCOMPLETE} ORDER BY ended DESC""",
+        AND json_extract({_BODY}, '$.outcome') IN {INCOMPLETE} ORDER BY ended DESC""",
         (2**62, cluster),
     )
     for since, until in gaps:
         if since <= snapshot < until:
             snapshot = since - 1
-    return snapshot or None
+    return snapshot if snapshot >= _first(db, cluster) else remnants.get(db, cluster, "complete")
 
 
 def last_in_pool(db: sqlite3.Connection, cluster: int, pool: str, epoch: int) -> list[str]:
@@ -126,6 +130,10 @@ def config(db: sqlite3.Connection, cluster: int) -> dict[str, Json]:
     return documents.decode(bodies[0] if bodies else "{}", dict[str, Json])
 
 
+def _first(db: sqlite3.Connection, cluster: int) -> int:
+    return int(db.execute("SELECT first FROM cluster_index WHERE id = ?", (cluster,)).fetchone()[0])
+
+
 def _of_subject(db: sqlite3.Connection, cluster: int, snapshot: int, subject: str) -> Iterator[Row]:
     return _rows(db, _OF_SUBJECT, cluster=cluster, at=snapshot, subject=subject)
 
@@ -135,16 +143,21 @@ def _rows(db: sqlite3.Connection, query: str, **parameters: int | str) -> Iterat
         yield Slot(intern(source), subject, intern(view), intern(part)), content_hash, since, body
 
 
-def _state(snapshot: int, rows: Iterable[Row]) -> State:
+def _state(db: sqlite3.Connection, snapshot: int, rows: Iterable[Row]) -> State:
     entries: dict[Slot, Entry] = {}
     coverage: dict[str, Coverage] = {}
     upgrades: tuple[Upgrade, ...] = ()
+    redacted: dict[Slot, Entry] = {}
     decode = cache(partial(documents.decode, shape=Document))  # a pool's kubelets share one document
     for slot, content_hash, since, body in rows:
-        if slot.view != META:
+        if slot.view != META and body is None:
+            documents.require_redacted(db, content_hash)
+            redacted[slot] = Entry(erased.UNKNOWN, content_hash, since)
+        elif slot.view != META:
             entries[slot] = Entry(partial(decode, body), content_hash, since)
         elif slot == coverage_slot(slot.source):
             coverage[slot.source] = documents.decode(body, Coverage)
         elif slot == UPGRADES_SLOT:
             upgrades = documents.decode(body, tuple[Upgrade, ...])
-    return State(snapshot, entries, dict(sorted(coverage.items())), upgrades)
+    state = State(snapshot, entries, dict(sorted(coverage.items())), upgrades)
+    return erased.with_unknown(state, redacted) if redacted else state

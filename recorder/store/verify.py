@@ -4,37 +4,26 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-import msgspec
-
-from recorder.store import chain, indexes
-from recorder.store.chain import Link, Payload, SnapshotTaken
-from schemas.state import Slot, digest
+from recorder.store import indexes
+from recorder.store.replay import BrokenError, Head, replay
+from schemas.state import digest
 
 # Slot ids depend on the order in which clusters were recorded, so versions compare by what the slot is.
-_CONTENT = {table: f"SELECT * FROM {{schema}}.{table}" for table in indexes.TABLES} | {
-    "slots": "SELECT cluster, subject, view, part, source FROM {schema}.slots",
+_CONTENT = {table: f"SELECT * FROM {{schema}}.{table} WHERE cluster {{among}}" for table in indexes.TABLES} | {
+    "cluster_index": "SELECT * FROM {schema}.cluster_index WHERE id {among}",
+    "slots": "SELECT cluster, subject, view, part, source FROM {schema}.slots WHERE cluster {among}",
     "versions": """SELECT s.cluster, subject, view, part, source, v.cluster, since, until, document
-        FROM {schema}.versions v LEFT JOIN {schema}.slots s ON s.id = v.slot""",
+        FROM {schema}.versions v LEFT JOIN {schema}.slots s ON s.id = v.slot WHERE v.cluster {among}""",
 }
-
-
-@dataclass(frozen=True)
-class Head:
-    cluster: str
-    entries: int
-    snapshots: int
-    hash: str
 
 
 @dataclass
 class Verdict:
     heads: list[Head] = field(default_factory=list)
     documents: int = 0
+    redacted: int = 0
+    recorded_again: int = 0  # documents that were redacted, and then seen again
     problems: list[str] = field(default_factory=list)
-
-
-class _BrokenError(Exception):
-    pass
 
 
 def verify(db: sqlite3.Connection, progress: Callable[[str], None]) -> Verdict:
@@ -42,34 +31,60 @@ def verify(db: sqlite3.Connection, progress: Callable[[str], None]) -> Verdict:
     verdict = Verdict()
     progress("checking the file")
     verdict.problems += [f"SQLite: {text}" for (text,) in db.execute("PRAGMA integrity_check") if text != "ok"]
+    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    if lacking := sorted({"documents", "chain", "bases", *indexes.TABLES} - tables):
+        verdict.problems.append(f"tables are missing: {', '.join(lacking)}")
     if verdict.problems:
         return verdict
-    verdict.documents = db.execute("SELECT count(*) FROM documents").fetchone()[0]
-    verdict.problems += _altered_documents(db)
-    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-    if lacking := sorted({"chain", *indexes.TABLES} - tables):
-        verdict.problems.append(f"tables are missing: {', '.join(lacking)}")
-        return verdict
+    verdict.documents, verdict.redacted, verdict.recorded_again = db.execute(
+        """SELECT count(*), count(*) FILTER (WHERE body IS NULL),
+        count(*) FILTER (WHERE body IS NOT NULL AND hash IN (SELECT hash FROM redactions)) FROM documents"""
+    ).fetchone()
+    verdict.problems += (*_altered_documents(db), *_unaccounted_erasures(db))
     names = dict(db.execute("SELECT id, name FROM cluster_index"))
     _shadow_indexes(db)
     whole = True
-    for (cluster,) in db.execute("SELECT DISTINCT cluster FROM chain").fetchall():
+    for (cluster,) in db.execute("SELECT cluster FROM chain UNION SELECT cluster FROM bases").fetchall():
         name = names.get(cluster, f"cluster {cluster}")
         progress(f"replaying the chain of {name}")
         try:
-            verdict.heads.append(_replay(db, cluster, name))
-        except _BrokenError as error:
+            verdict.heads.append(replay(db, cluster, name))
+        except BrokenError as error:
             verdict.problems.append(f"{name}: {error}")
             whole = False
     if whole:
-        verdict.problems += _differing_indexes(db)
+        verdict.problems += _differing_indexes(db, "IS NOT NULL")
+        if unused := db.execute(f"SELECT count(*) FROM documents WHERE {indexes.UNUSED}").fetchone()[0]:
+            verdict.problems.append(f"{unused} documents belong to no chain entry")
     return verdict
+
+
+def chain_problems(db: sqlite3.Connection, cluster: int) -> list[str]:
+    """Of one cluster's chain and indexes. This uses up the connection, as `verify` does."""
+    _shadow_indexes(db)
+    try:
+        replay(db, cluster, "")
+    except BrokenError as error:
+        return [str(error)]
+    return list(_differing_indexes(db, f"= {cluster}"))
 
 
 def _altered_documents(db: sqlite3.Connection) -> Iterator[str]:
     for number, content_hash, body in db.execute("SELECT id, hash, CAST(body AS BLOB) FROM documents"):
-        if body is None or digest(body) != content_hash:
+        if body is not None and digest(body) != content_hash:
             yield f"document {number} does not match its hash"
+
+
+def _unaccounted_erasures(db: sqlite3.Connection) -> Iterator[str]:
+    """Each use of an erased document needs a later redaction in the same cluster's chain."""
+    uses = (
+        f"""SELECT d.id FROM documents d JOIN {item.table} u ON u.{item.column} = d.id WHERE d.body IS NULL
+        AND NOT EXISTS (SELECT 1 FROM redactions r WHERE r.hash = d.hash AND r.cluster = u.cluster
+            AND r.{item.counted_in} >= u.since)"""
+        for item in indexes.REFERENCES.values()
+    )
+    for (number,) in db.execute(" UNION ".join(uses)):
+        yield f"document {number} is erased, and no redaction accounts for that"
 
 
 def _shadow_indexes(db: sqlite3.Connection) -> None:
@@ -79,61 +94,12 @@ def _shadow_indexes(db: sqlite3.Connection) -> None:
             db.execute(definition.replace("CREATE TABLE", "CREATE TEMP TABLE", 1))
 
 
-def _replay(db: sqlite3.Connection, cluster: int, name: str) -> Head:
-    previous, seq, snapshot = chain.BEFORE_FIRST, 0, 0
-    leaves: dict[Slot, bytes] = {}
-    root = chain.root([])
-    for *columns, stored_hash in db.execute("SELECT * FROM chain WHERE cluster = ? ORDER BY seq", (cluster,)):
-        link, seq = Link(*columns), seq + 1
-        if link.seq != seq:
-            raise _BrokenError(f"entry {seq} is missing")
-        if not isinstance(link.root, bytes | None) or link.hash(previous) != stored_hash:
-            raise _BrokenError(f"entry {seq} does not match its hash")
-        payload = _indexed(db, link)
-        if isinstance(payload, SnapshotTaken):
-            snapshot += 1
-            if payload.set or payload.drop:
-                root = _advance(leaves, payload)
-            if link.root != root:
-                raise _BrokenError(f"the state at @{snapshot} does not match its root hash")
-        if link.snapshot != snapshot:
-            raise _BrokenError(f"entry {seq} has the wrong snapshot number")
-        previous = stored_hash
-    return Head(name, seq, snapshot, previous.hex())
-
-
-def _indexed(db: sqlite3.Connection, link: Link) -> Payload:
-    try:
-        payload = link.decoded()
-        indexes.apply(db, link, payload)
-    except (KeyError, ValueError, msgspec.DecodeError) as error:
-        raise _BrokenError(f"entry {link.seq} cannot be read") from error
-    except sqlite3.IntegrityError as error:
-        raise _BrokenError(f"entry {link.seq} refers to a document that is missing") from error
-    return payload
-
-
-def _advance(leaves: dict[Slot, bytes], payload: SnapshotTaken) -> bytes:
-    for dropped in payload.drop:
-        leaves.pop(Slot(*dropped), None)
-    for *key, content_hash in payload.set:
-        leaves[Slot(*key)] = chain.leaf(Slot(*key), bytes.fromhex(content_hash))
-    return chain.root(leaves.values())
-
-
-def _differing_indexes(db: sqlite3.Connection) -> Iterator[str]:
+def _differing_indexes(db: sqlite3.Connection, among: str) -> Iterator[str]:
     for table, query in _CONTENT.items():
-        stored, rebuilt = query.format(schema="main"), query.format(schema="temp")
+        stored, rebuilt = (query.format(schema=schema, among=among) for schema in ("main", "temp"))
         extra, missing = (
             db.execute(f"SELECT count(*) FROM ({left} EXCEPT {right})").fetchone()[0]
             for left, right in ((stored, rebuilt), (rebuilt, stored))
         )
         if extra or missing:
             yield f"the index {table} differs from the chain: {extra} rows are not in it, and {missing} are lacking"
-    (unused,) = db.execute(
-        """SELECT count(*) FROM (SELECT id FROM documents
-        EXCEPT SELECT document FROM versions EXCEPT SELECT document FROM finding_versions
-        EXCEPT SELECT document FROM waiver_versions)"""
-    ).fetchone()
-    if unused:
-        yield f"{unused} documents belong to no chain entry"

@@ -6,7 +6,16 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 
 from recorder.store import chain, clusters, documents, episodes, indexes, snapshots, states, waivers
-from recorder.store.chain import ClusterEvent, FindingEvent, Link, Payload, SnapshotTaken, WaiverEvent
+from recorder.store.chain import (
+    AckEvent,
+    Acknowledgement,
+    ClusterEvent,
+    FindingEvent,
+    Link,
+    Payload,
+    SnapshotTaken,
+    WaiverEvent,
+)
 from recorder.store.clusters import ClusterRow
 from schemas.catalogue.model import Defaults
 from schemas.clouds.model import ProviderDefaults
@@ -16,7 +25,11 @@ from schemas.state import Slot, State, canonical, digest
 from schemas.waivers import Acceptance, Force
 
 
-def append(db: sqlite3.Connection, cluster: int, at: int, payload: Payload, root: bytes | None = None) -> None:
+def append(
+    db: sqlite3.Connection, cluster: int, at: int, payload: Payload | Acknowledgement, root: bytes | None = None
+) -> None:
+    if isinstance(payload, Acknowledgement):
+        payload = AckEvent(payload.id, payload.episode, documents.put(db, payload.reason).hex(), payload.by)
     seq, snapshot, previous = db.execute(
         "SELECT seq, snapshot, hash FROM chain WHERE cluster = ? ORDER BY seq DESC LIMIT 1", (cluster,)
     ).fetchone() or (0, 0, chain.BEFORE_FIRST)
@@ -93,7 +106,8 @@ def set_waivers(
     note: str | None = None,
 ) -> None:
     """Enter how the cluster's waivers and exclusions differ from those that its chain knows. `note` is for the gone."""
-    before = {item.entry.hash: item.state for item in waivers.known(db, cluster)}
+    # A redacted one that is still in the file is entered anew.
+    before = {item.hash: item.state if item.hash == item.entry.hash else None for item in waivers.known(db, cluster)}
     for gone in sorted(before.keys() - {entry.hash for entry in entries}):
         append(db, cluster, at, WaiverEvent("withdrawn", gone.hex(), note=note))
     for entry in entries:

@@ -1,0 +1,1 @@
+"""Looking after the database: backups, pruning and redaction. Each is safe beside a running recorder."""
