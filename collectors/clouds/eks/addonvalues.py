@@ -19,18 +19,16 @@ _SECRET_INSIDE = re.compile(
 def parsed_values(text: str, secrets: Fingerprinter) -> Json:
     """One mapping, or None when nothing is set. What is no mapping may hold anything, and becomes a fingerprint."""
     try:
-        values = [document.value for document in yamltext.load_all(text, "configurationValues")]
+        return _hidden(yamltext.load_mapping(text, "configurationValues"), secrets) or None
     except FileError:
         return secrets.of_text(text)
-    if values in ([], [{}]):
-        return None
-    return _hidden(values[0], secrets) if len(values) == 1 and isinstance(values[0], dict) else secrets.of_text(text)
 
 
 def _hidden(value: Json, secrets: Fingerprinter, name: str = "") -> Json:
+    """With fingerprints for the secrets that `Fingerprinter.redact` would miss."""
     if isinstance(value, dict):
-        names = {"value": str(value.get("name", "value"))}  # as in a list of environment variables
-        return {key: _hidden(item, secrets, names.get(key, key)) for key, item in value.items()}
+        label = str(value.get("name", ""))  # as in a list of environment variables
+        return {key: _hidden(item, secrets, label if key == "value" else key) for key, item in value.items()}
     if isinstance(value, list):
         return [_hidden(item, secrets, name) for item in value]
     secret = isinstance(value, str) and value and (_SECRET_NAME.search(name) or _SECRET_INSIDE.search(value))

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import threading
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -25,6 +26,7 @@ PERMISSIONS = {name: f"{operation.service}:{name}" for name, operation in OPERAT
 _PACE = {"ec2": (90, 18), "eks": (200, 50)}
 _CLUSTER_HEADER = "x-k8s-aws-id"
 _TOKEN_LIFE = timedelta(minutes=14)  # EKS accepts one for 15, whatever the URL says
+_registering = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,9 @@ class EksCloud:
 
         def presign() -> str:
             sts = self._client("sts")
-            sts.meta.events.register("before-parameter-build.sts.GetCallerIdentity", _set_aside, unique_id="set-aside")
-            sts.meta.events.register("before-sign.sts.GetCallerIdentity", _sign_cluster, unique_id="sign-cluster")
+            with _registering:
+                for event, hook in (("before-parameter-build", _set_aside), ("before-sign", _sign_cluster)):
+                    sts.meta.events.register(f"{event}.sts.GetCallerIdentity", hook, unique_id=hook.__name__)
             named = {_CLUSTER_HEADER: self.place.name}
             return str(sts.generate_presigned_url("get_caller_identity", named, ExpiresIn=60, HttpMethod="GET"))
 

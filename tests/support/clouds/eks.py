@@ -69,6 +69,11 @@ NOT_OFFERED = error(403, "AccessDeniedException", "Unable to determine service/o
 class Eks(CloudServer):
     def __init__(self, latency=0):
         super().__init__(latency)
+        self.reset()
+
+    def reset(self):
+        self.heal()
+        self.requests.clear()
         self.clusters, self.page_size, self.throttled = {}, 100, 0
         self.calls = []  # the permission that each request needed
         self.denied, self.expired = set(), set()  # permissions, and access keys
@@ -121,10 +126,11 @@ class Eks(CloudServer):
     def _within(self, request, cluster, route):
         scope = {key: value for key, value in request.query.items() if key.endswith("Name")}
         updates = {name: update for name, (of, update) in cluster.updates.items() if of == scope}
+        mode = cluster.body.get("accessConfig", {}).get("authenticationMode", "CONFIG_MAP")
         match route:
             case ["GET"]:
                 return "DescribeCluster", Response({"cluster": cluster.body})
-            case ["GET", "access-entries", *_] if cluster.body["accessConfig"]["authenticationMode"] == "CONFIG_MAP":
+            case ["GET", "access-entries", *_] if mode == "CONFIG_MAP":
                 return "ListAccessEntries", error(400, "InvalidRequestException", "The authentication mode is wrong.")
             case ["GET", path] if path in _PARTS:
                 attribute, names, shown = _PARTS[path]
