@@ -23,7 +23,6 @@ _WORDS = {"`object`": "a mapping", "`array`": "a list", "`str`": "text", "`bool`
 _WORDS |= {"`int`": "a number", "`float`": "a number", "`null`": "nothing", " | null`": "`"}
 _SHAPES: dict[type, type] = {dict: inspect.StructType, list: inspect.VarTupleType}
 _CHECKS = {Code: code_mistakes, Eks: place_mistakes, Gke: place_mistakes, Aks: place_mistakes}
-# Under `defaults`, a provider's block need not be whole.
 _ANY_PLACE = {
     shape.provider: {field.name: "any" for field in msgspec.structs.fields(shape) if field.required}
     for shape in (Eks, Gke, Aks)
@@ -53,9 +52,8 @@ class _Reader:
         shared = self._mapping(top.pop("defaults", None) or {}, ("defaults",))
         if "name" in shared:
             raise self._error(("defaults", "name"), "each cluster has a name of its own. Remove this one.")
-        blocks = {name: _ANY_PLACE[name] | block for name in PROVIDERS if isinstance(block := shared.get(name), dict)}
-        self._converted({"name": "any", **shared, **blocks}, Cluster, ("defaults",))
-        config = self._converted(top, Config, ())
+        self._converted(_filled({"name": "any", **shared}), Cluster, ("defaults",))
+        config = self._converted(top | {"clusters": _filled(top.get("clusters"))}, Config, ())
         for keys, problem in (*service_mistakes(config), *alert_mistakes(config.alerts)):
             raise self._error(keys, problem)
         self._check_span(config.interval, ("interval",))
@@ -156,6 +154,14 @@ class _Reader:
 
     def _error(self, keys: Keys, problem: str) -> FileError:
         return FileError(self.path, self.document.line(*keys), problem)
+
+
+def _filled(entry: Json) -> Json:
+    """A provider's block need be whole only when a cluster has been merged with `defaults`."""
+    if isinstance(entry, list):
+        return list(map(_filled, entry))
+    named = [name for name in PROVIDERS if isinstance(entry, dict) and isinstance(entry.get(name), dict)]
+    return entry | {name: _ANY_PLACE[name] | entry[name] for name in named} if named else entry
 
 
 def _with_top_level(cluster: Cluster, config: Config) -> Cluster:

@@ -15,6 +15,7 @@ from collectors.deadline import Deadline
 from collectors.kubernetes.survey import Previous, failure
 from collectors.outside import Outside
 from schemas import identity
+from schemas.clouds.subjects import source_of
 from schemas.config import Cluster, Place
 from schemas.records import Reading
 
@@ -104,7 +105,10 @@ def _read(source: Source[Any], visit: Visit[Any], seconds: float) -> Reading:
     for name in source.after:
         visit.reading(name)
     try:
-        return _in_time(lambda deadline: source.read(visit, deadline), seconds, source.name)
+        reading = _in_time(lambda deadline: source.read(visit, deadline), seconds, source.name)
+        # The comparison asks this source whether a subject that is missing was looked for.
+        assert all(source_of(item.subject) == source.name for item in reading.observations)
+        return reading
     except Exception as error:
         return failure(source.name, error)
 

@@ -12,6 +12,10 @@ _NOTICE = (
     "This is a replay. The reads were recorded from a real kubeadm cluster, and go through the same parsers, "
     "comparison and store as live ones. No cluster is contacted."
 )
+_SIMULATED = (
+    "This cluster is simulated: its replies are made up, and its Terraform calls the eks module. A script switches "
+    "its logs off, an add-on is updated without its values, and a role is made an admin."
+)
 _STORY = {
     "stock": "A stock 1.33.4 cluster, with its kubeadm.yaml declared.",
     "hardened": "Someone hardens ten settings by editing files on cp1.",
@@ -27,23 +31,33 @@ def demo(context: typer.Context, form: options.Format = "table") -> None:
 
     Example: cprec demo --db demo.db
     """
-    from recorder.demo.replay import replay
+    from recorder.demo.replay import CLUSTER, SIMULATED, replay
 
     path = options.globals_of(context).db or data_folder() / "demo.db"
     if form == "json":
         terminal.tell(_NOTICE)
-        *_, (_, last) = replay(path)
-        rows = [reports.finding_row(episode) for episode in reports.ordered(last.open)]
-        formats.print_json({"replay": True, "database": str(path), "findings": rows})
+        latest = {result.cluster: result for _, result in replay(path)}
+        real, made_up = (
+            [reports.finding_row(episode) for episode in reports.ordered(latest[cluster.name].open)]
+            for cluster in (CLUSTER, SIMULATED)
+        )
+        formats.print_json({"replay": True, "database": str(path), "findings": real, "simulated": made_up})
         return
     terminal.line(_NOTICE)
     terminal.line()
-    for tag, last in replay(path):
-        kinds = Counter(episode.finding.kind for episode in last.open if episode.finding.severity != "info")
-        found = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()) or "nothing above info"
-        terminal.line(_STORY[tag], indent=14, label=f"@{last.views.state.snapshot} {tag}")
-        terminal.line((f"Findings: {found}", "bold"), indent=14)
-    reports.print_findings(episode for episode in last.open if episode.finding.severity != "info")
+    latest = {}
+    for tag, result in replay(path):
+        latest[result.cluster] = result
+        if result.cluster == CLUSTER.name:
+            kinds = Counter(episode.finding.kind for episode in result.open if episode.finding.severity != "info")
+            found = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()) or "nothing above info"
+            terminal.line(_STORY[tag], indent=14, label=f"@{result.views.state.snapshot} {tag}")
+            terminal.line((f"Findings: {found}", "bold"), indent=14)
+    for name, result in latest.items():
+        if name == SIMULATED.name:
+            terminal.line()
+            terminal.line((name, "bold"), f": {_SIMULATED}")
+        reports.print_findings(episode for episode in result.open if episode.finding.severity != "info")
     terminal.line()
     terminal.line("Explore the record:")
     print(terminal.safe(f"  db={shlex.quote(str(path))}"))

@@ -26,6 +26,7 @@ from recorder.cli import (
     terminal,
     upkeep,
     verify,
+    whocan,
 )
 from schemas.errors import explained
 
@@ -42,6 +43,8 @@ for _command in (
     status.status,
     query.show,
     query.diff,
+    whocan.who_can,
+    whocan.what_can,
     decide.ack,
     decide.waive,
     fix.fix,

@@ -23,7 +23,7 @@ def advance(before: State, readings: Sequence[Reading], configz_optional: bool =
     for reading in readings:
         old = held.get(reading.source, {})
         if reading.outcome == "hidden" and _used_to_work(before.coverage.get(reading.source)):
-            reading = Reading(reading.source, "failed", "it used to show the control plane, and now shows none.")
+            reading = Reading(reading.source, "failed", f"it used to be shown, and now is not: {reading.detail}")
         if nodes is not None:
             reading, old = _less_departed_nodes(before, reading, old, nodes)
         kept, coverage[reading.source] = _apply(before, reading, old)

@@ -34,6 +34,21 @@ FORMS = {"terraform-state": "state", "terraform-plan": "plan", "terraform-code":
 UPDATES = "updates"  # `updates`: a list of Update, oldest first
 PUBLISHED = "defaults"  # `defaults`: the provider's own word on the cluster's defaults, by setting
 UPDATES_KEPT = 50
+# The source of each kind of subject that is not named after it.
+_SOURCES = {
+    "access-entry": "access-entries",
+    "access-policy": "access-policies",
+    "addon": "addons",
+    "capability": "capabilities",
+    "certificate-authority": "certificate-authorities",
+    "diagnostic-setting": "diagnostics",
+    "identity-binding": "identity-bindings",
+    "identity-provider": "identity-providers",
+    "launch-template": "launch-templates",
+    "nodegroup": "nodegroups",
+    "nodepool": "nodepools",
+    "pod-identity": "pod-identities",
+}
 
 
 class Update(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -61,3 +76,8 @@ def provider_of(name: str) -> Provider | None:
 
 def kind_of(name: str) -> str:
     return name.partition("/")[2].partition("/")[0]
+
+
+def source_of(name: str) -> str:
+    kind = kind_of(name)
+    return f"{provider_of(name)}:{_SOURCES.get(kind, kind)}"

@@ -28,6 +28,8 @@ def weakness(
         return None
     old, new = settings.comparable(setting, before), settings.comparable(setting, after)
     spec = settings.spec(setting)
+    if spec.type in ("map", "overrides"):  # so that a rule can speak of what is gained or lost
+        old, new = ([list(pair) for pair in item.items()] if isinstance(item, dict) else item for item in (old, new))
     found = [
         Weakness(rule.severity, rule.why)
         for rule in spec.rules

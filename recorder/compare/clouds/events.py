@@ -25,7 +25,8 @@ def reset(case: ResourceCase, setting: str) -> Finding | None:
     if setting not in case.changed or case.before is None:
         return None
     old, new = case.changed[setting]
-    if not case.before.baselines(setting) or not case.before.customised(setting, old.value):
+    has_default = case.before.baselines(setting) and case.running.baselines(setting)
+    if not has_default or not case.before.customised(setting, old.value):
         return None
     lost = _lost_keys(case, setting, old.value, new.value)
     if (not lost and case.running.customised(setting, new.value)) or _meant(case, setting, old, new):

@@ -1,7 +1,6 @@
 """Which subjects a managed cluster has at one snapshot, and how well that is known."""
 
 import re
-from os.path import commonprefix
 
 import msgspec
 
@@ -29,10 +28,7 @@ def declared_slots(state: State, subject: str) -> list[Slot]:
 
 def coverage_of(state: State, subject: str) -> Coverage | None:
     """Of the source that lists such subjects."""
-    provider, kind = subjects.provider_of(subject), subjects.kind_of(subject)
-    own = [source for source in state.coverage if source.startswith(f"{provider}:")]
-    best = max(own, key=lambda source: len(commonprefix([source, f"{provider}:{kind}"])), default=None)
-    return state.coverage[best] if best else None
+    return state.coverage.get(subjects.source_of(subject))
 
 
 def is_known(state: State, subject: str) -> bool:

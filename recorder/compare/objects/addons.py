@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from recorder.compare.clouds.causes import cause_of
+from recorder.compare.clouds.causes import Cause, cause_of
 from recorder.compare.objects.case import ObjectCase
 from recorder.compare.objects.events import Happening
 from recorder.compare.objects.ownership import managers
@@ -46,13 +46,11 @@ def overwritten(case: ObjectCase, happening: Happening | None, now: Views, past:
     addon = EKS_ADDONS.get(case.subject)
     if addon is None or case.live is None or happening is None or happening.before is None:
         return
-    between = past.timeline.began(happening.read), past.timeline.now
-    then = past.timeline.at(happening.read)
     for key in _edited(happening.before):
         setting, was, value = paths.join(["data", key]), _file(happening.before, key), _file(case.live, key)
         if was == value or _EKS not in _writers(case.live).get(key, ()):
             continue
-        cause = cause_of(addon, then, now, between)
+        cause = _cause(addon, happening, now, past)
         effects = [effect for effect in case.since(happening.before) if paths.within(effect.setting or "", setting)]
         yield Finding(
             kind="reset",
@@ -67,6 +65,19 @@ def overwritten(case: ObjectCase, happening: Happening | None, now: Views, past:
             snapshot=now.state.snapshot,
             before=happening.before,
         )
+
+
+def by_its_addon(case: ObjectCase, happening: Happening | None, now: Views, past: Past) -> bool:
+    """Whether an update of the add-on wrote all of it. Then the add-on's own settings answer for the change."""
+    addon = EKS_ADDONS.get(case.subject)
+    if addon is None or case.live is None or happening is None or not _writers(case.live) or _edited(case.live):
+        return False
+    return _EKS in managers.of(case.live) and _cause(addon, happening, now, past).trigger != "none"
+
+
+def _cause(addon: str, happening: Happening, now: Views, past: Past) -> Cause:
+    timeline = past.timeline
+    return cause_of(addon, timeline.at(happening.read), now, (timeline.began(happening.read), timeline.now))
 
 
 def _writers(document: Document) -> dict[str, list[str]]:

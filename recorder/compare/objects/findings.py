@@ -66,7 +66,8 @@ def _of_object(
     if governed and not case.declared and (declarations.all_known or case.stood("undeclared")):
         yield from code.undeclared(case, rules)
     is_reset = any(finding.snapshot == case.inventory.state.snapshot for finding in reset)
-    yield from events.risky_changes(case, None if is_reset else happening)
+    explained = is_reset or addons.by_its_addon(case, happening, now, past)
+    yield from events.risky_changes(case, None if explained else happening)
 
 
 def _with_unconfirmed(found: list[Finding], stood: list[Finding]) -> list[Finding]:

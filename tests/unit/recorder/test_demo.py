@@ -10,11 +10,13 @@ from tests.support.world import cprec
 def test_the_demo_says_that_it_is_a_replay_and_finds_the_ten_resets_with_no_network(tmp_path, monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", None, raising=False)
     result = cprec("demo")
-    assert result.status == 0 and "replay" in result.out and result.out.count(" reset  ") == 10
+    assert result.status == 0 and "replay" in result.out
+    real, simulated = result.out.split("simulated-eks: This cluster is simulated")
+    assert (real.count(" reset  "), simulated.count(" reset  ")) == (10, 2)
     db = ("--db", tmp_path / "home/data/cprec/demo.db")
 
-    def findings(at):
-        return cprec("findings", *db, "--at", at, "--format", "json").json
+    def findings(at, cluster="demo"):
+        return cprec("findings", cluster, *db, "--at", at, "--format", "json").json
 
     assert findings("stock") == []
     assert named(findings("hardened")) == {("at-risk", *key) for key in HARDENED}
@@ -24,6 +26,12 @@ def test_the_demo_says_that_it_is_a_replay_and_finds_the_ten_resets_with_no_netw
         for row in findings("now")
         if row["kind"] == "reset"
     } == HARDENED
+    assert findings("stock", "simulated-eks") == []
+    assert {(row["severity"], row["setting"], row["trigger"]) for row in findings("now", "simulated-eks")} == {
+        ("high", "logging.clusterLogging", "provider-update"),
+        ("medium", "configurationValues", "provider-update"),
+        ("critical", None, None),
+    }
     assert cprec("verify", *db).status == 0
 
 
