@@ -1,0 +1,1 @@
+"""Azure Kubernetes Service. Only `client`, `pipeline` and `signin` import the SDK."""
