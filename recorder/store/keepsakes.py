@@ -7,18 +7,19 @@ from typing import NamedTuple
 from recorder.store import documents, remnants, snapshots, states
 from recorder.store.clusters import ClusterRow
 from recorder.store.snapshots import Snapshot
-from schemas.records import component_of, node_of
+from schemas.records import node_of
 from schemas.state import META, Coverage
 
 # For each pool and each other kind of component. A node that returns after more than these counts as a new one.
 _DEPARTURES_KEPT = 5
 _RECENT = 30 * 86_400_000  # longer than a deletion is ever put down to a change of the code
+_LATEST = 2**62
 
 Remnant = tuple[remnants.Kind, str, int]
 
 
 class Keepsakes(NamedTuple):
-    states: list[int]  # the snapshots whose whole state is kept, for the components that were last seen in them
+    states: list[int]  # the snapshots whose whole state is kept, because a later one may be compared with it
     remnants: list[Remnant]
     landmarks: list[Snapshot]
 
@@ -37,9 +38,13 @@ def chosen(db: sqlite3.Connection, cluster: ClusterRow, boundary: Snapshot) -> K
     def numbers(kind: remnants.Kind) -> set[int]:
         return {number for its_kind, _, number in kept if its_kind == kind}
 
+    stale_now = set(_last_reads(db, cluster.id, _LATEST))
+    whole = numbers("away") | stale_now
+    # How long a source has been stale is counted from the snapshot after its last read.
+    named = {*whole, *(number + 1 for number in stale_now), *_last_reads(db, cluster.id, boundary.number)}
     landmarks = {item for item in taken(numbers("gone")) if boundary.at - item.at < _RECENT}
-    landmarks.update(taken(numbers("complete") | set(_last_reads(db, cluster.id, boundary))))
-    return Keepsakes(sorted(numbers("away")), kept, sorted(landmarks))
+    landmarks.update(taken(named | numbers("complete")))
+    return Keepsakes(sorted(whole), kept, sorted(landmarks))
 
 
 def _absences(db: sqlite3.Connection, cluster: ClusterRow, boundary: Snapshot) -> Iterator[Remnant]:
@@ -54,7 +59,8 @@ def _absences(db: sqlite3.Connection, cluster: ClusterRow, boundary: Snapshot) -
         if not (number := states.last_present(db, cluster.id, subject, cluster.epoch, view)):
             continue
         if remnants.absence(subject, view) == "away":
-            group = (component_of(subject), _pool(db, cluster.id, number, subject))
+            kind = "/".join(subject.split("/")[:-1][:2])  # `kubelet`, or `eks/addon`
+            group = (kind, _pool(db, cluster.id, number, subject))
             groups.setdefault(group, {}).setdefault(number, []).append(subject)
         elif not node_of(subject):  # nodes come and go without end
             yield "gone", remnants.key(view, subject), number
@@ -81,13 +87,13 @@ def _counts(db: sqlite3.Connection, cluster: int, boundary: Snapshot) -> Iterato
     yield "horizon", remnants.key(), db.execute(latest, (cluster, boundary.seq)).fetchone()[0]
 
 
-def _last_reads(db: sqlite3.Connection, cluster: int, boundary: Snapshot) -> Iterator[int]:
+def _last_reads(db: sqlite3.Connection, cluster: int, since: int) -> Iterator[int]:
     """The snapshots that stale values are from: a change is dated from the read of the value that it replaced."""
     bodies = db.execute(
         f"""SELECT {documents.body_or_outline("d")}
         FROM slots s CROSS JOIN versions v ON v.slot = s.id JOIN documents d ON d.id = v.document
         WHERE s.cluster = ? AND s.subject = 'coverage' AND s.view = '{META}' AND (v.until IS NULL OR v.until > ?)""",
-        (cluster, boundary.number),
+        (cluster, since),
     )
     for (body,) in bodies:
         coverage = documents.decode(body, Coverage)

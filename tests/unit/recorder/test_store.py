@@ -17,6 +17,7 @@ from recorder.compare.advance import advance
 from recorder.recording import Recorder
 from recorder.setup import find_setup
 from recorder.store import database, states, verify, writer
+from recorder.store.chain import Acknowledgement
 from schemas.catalogue.lookup import SHIPPED
 from schemas.migrations import STEPS
 from schemas.records import OBJECT, Document, Observation, Reading, Unread
@@ -74,6 +75,16 @@ def test_the_documented_format_is_enough_to_check_a_chain(recorded):
 
 
 def test_changing_any_column_or_removing_a_row_of_any_table_fails_verification(recorded, tmp_path):
+    recorded.api.stop()  # so that what is kept names a pruned snapshot
+    recorded.run("snapshot", "--tag", "down")
+    waive(recorded, "--kind", "blind")
+    (tmp_path / "leak").write_text("seen by me")
+    recorded.run("snapshot")
+    with database.writable(recorded.database) as db, database.transaction(db):
+        writer.append(db, 1, 0, Acknowledgement(recorded.data("findings", "--all")[0]["id"], 1, "seen by me", "me"))
+    assert recorded.run("redact", "--text-from", tmp_path / "leak", "--reason", "r").status == 0
+    assert recorded.run("prune", "--before", "@4").status == 0
+    assert recorded.run("verify").status == 0
     with connect(recorded.database) as db:
         tables = [
             name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_*'")
@@ -81,7 +92,7 @@ def test_changing_any_column_or_removing_a_row_of_any_table_fails_verification(r
         columns = {
             table: db.execute(f"SELECT name, type, pk FROM pragma_table_info('{table}')").fetchall() for table in tables
         }
-    assert len(tables) == 8
+    assert len(tables) == 12
     for table in tables:
         key = ", ".join(name for name, _, is_key in columns[table] if is_key)
         edits = [f"DELETE FROM {table}"]
@@ -97,7 +108,9 @@ def test_changing_any_column_or_removing_a_row_of_any_table_fails_verification(r
             with connect(copy) as db:
                 last = f"SELECT {key} FROM {table} ORDER BY {key.replace(',', ' DESC,')} DESC LIMIT 1"
                 assert db.execute(f"{edit} WHERE ({key}) = ({last})").rowcount == 1
-            assert cprec("verify", copy).status == 1, edit
+            with database.readable(copy) as db:
+                assert verify.verify(db, len).problems, edit
+    assert cprec("verify", copy).status == 1
 
 
 def test_an_unchanged_snapshot_adds_one_small_row(recorded):
