@@ -133,6 +133,7 @@ class _Survey:
             if (caller := waiting.pop()).real not in self._calls:
                 local = filter(sources.is_local, self._sources(caller))
                 self._calls[caller.real] = [sources.local_folder(caller, source, self.disk) for source in local]
+                self.broken += [] if all(map(self._is_module, self._calls[caller.real])) else [caller]
             waiting += [each for each in self._calls[caller.real] if each.real not in reached]
             reached.update(each.real for each in self._calls[caller.real])
         return reached

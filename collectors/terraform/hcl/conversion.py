@@ -1,5 +1,7 @@
 """Converting values: to a variable's type, and to the type that several of them have in common."""
 
+import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -33,7 +35,7 @@ def _converted(value: Value, kind: Node, constant: Callable[[Node], Value]) -> V
         return value.holding(_PRIMITIVES[name](value))
     if name == "object" and arguments[0].kind == "object":
         found = {key.parts[0]: _attribute(value, key.parts[0], inner, constant) for key, inner in arguments[0].parts}
-        return value.holding(found)
+        return value.holding(found)._replace(is_map=False)
     if name == "tuple" and arguments[0].kind == "tuple" and len(items(value)) == len(arguments[0].parts):
         return values.with_children(value, lambda key, item: converted(item, arguments[0].parts[int(key)], constant))
     if name not in COLLECTIONS:
@@ -53,21 +55,35 @@ def _attribute(value: Value, name: str, kind: Node, constant: Callable[[Node], V
 
 
 def to_list(value: Value) -> Value:
-    return value.holding(unified([item for _, item in values.pairs(value)] if items(value) else []))._replace(
-        is_set=False
-    )
+    return value.holding(unified(values.in_order(value)))._replace(is_set=False)
 
 
 def to_map(value: Value) -> Value:
-    return value.holding(dict(zip(members(value), unified(list(value.data.values())), strict=True)))
+    found = members(value)
+    return value.holding(dict(zip(found, unified(list(found.values())), strict=True)))._replace(is_map=True)
 
 
 def to_set(value: Value) -> Value:
     if len(found := unified(items(value))) > 1:  # with an unknown among several, not even their number is known
         found = list({identity(item): item for item in found}.values())
-        with suppress(TypeError):
-            found = sorted(found, key=lambda item: (item.data is None, item.data))
+        nested = any(isinstance(item.data, list | dict) for item in found)
+        found.sort(key=lambda item: _hash_text(item) if nested else (item.data is None, item.data))
     return value.holding(found)._replace(is_set=True)
+
+
+def _hash_text(value: Value) -> str:
+    """What Terraform sorts the collections in a set by."""
+    data = value.data
+    if isinstance(data, dict) and value.is_map:
+        return "{" + "".join(f"{_hash_text(Value(key))}:{_hash_text(item)};" for key, item in data.items()) + "}"
+    if isinstance(data, list | dict):
+        inside = "".join(f"{_hash_text(item)};" for _, item in values.children(value))
+        return f"[{inside}]" if isinstance(data, list) else f"<{inside}>"
+    if data is None or isinstance(data, bool):
+        return {None: "~", True: "T", False: "F"}[data]
+    if (isinstance(data, int) and abs(data) < 10**10) or (isinstance(data, str) and re.fullmatch("[ -~]*", data)):
+        return json.dumps(data)
+    raise Uncertain
 
 
 COLLECTIONS = {"list": to_list, "map": to_map, "set": to_set}
@@ -90,15 +106,22 @@ def unified(several: Sequence[Value]) -> list[Value]:
 
 def _unified_collections(several: list[Value]) -> list[Value]:
     inside = [dict(values.children(each)) for each in several]
-    if all(each.keys() == inside[0].keys() for each in inside):
+    alike = all(each.keys() == inside[0].keys() for each in inside) and not any(each.is_map for each in several)
+    if alike:
         groups = [[(n, key) for n in range(len(inside))] for key in inside[0]]
     else:
         groups = [[(n, key) for n, each in enumerate(inside) for key in each]]
+    if isinstance(several[0].data, list):
+        kinds = [{type(item.data) for item in each.data if item.known and item.data is not None} for each in several]
+        mixed = len(set.union(*kinds)) > 1
+        # Tuples are unified item by item and lists as a whole, and one of a single type may be either.
+        if mixed and (any(each.is_set for each in several) or (alike and len(groups) > 1 and 1 in map(len, kinds))):
+            raise Uncertain
     for group in groups:
         for (n, key), item in zip(group, unified([inside[n][key] for n, key in group]), strict=True):
             inside[n][key] = item
     result = [
-        each.holding(new if isinstance(each.data, dict) else list(new.values()))
+        each.holding(new)._replace(is_map=not alike) if isinstance(each.data, dict) else each.holding([*new.values()])
         for each, new in zip(several, inside, strict=True)
     ]
     return [_beside_a_set(each) for each in result] if any(each.is_set for each in several) else result

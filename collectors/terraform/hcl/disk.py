@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collectors.iac.entries import Listed, listed, read_bytes
-from collectors.terraform.hcl import jsonform, native
 from collectors.terraform.hcl.names import VALUES
 from collectors.terraform.hcl.syntax import Block
 from schemas import yamltext
@@ -98,6 +97,8 @@ def _outcome(look: Callable[[Listed], object], file: Listed) -> object:
 @lru_cache(maxsize=2048)
 def _parsed(name: str, text: str) -> Block | tuple[int | None, str]:
     """Kept in the process only: code may hold secrets."""
+    from collectors.terraform.hcl import jsonform, native
+
     of_json = jsonform.parse_values if name.endswith(VALUES) else jsonform.parse_file
     try:
         return of_json(name, text) if name.endswith(".json") else native.parse_file(name, text)

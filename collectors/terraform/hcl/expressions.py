@@ -152,8 +152,10 @@ class Evaluation:
         return result
 
     def _logic(self, names: Names, nodes: tuple[Node, ...], decisive: bool) -> bool:
-        """Whether an error on the side that does not decide counts depends on Terraform's version."""
+        """Whether a null, or an error on the side that does not decide, counts depends on Terraform's version."""
         sides = [self._or_unknown(node, names) for node in nodes]
+        if any(side.data is None for side in sides):
+            raise Uncertain
         answers = [truth(side) for side in sides if side.known]
         if len(answers) < len(sides):
             if decisive not in answers:

@@ -16,7 +16,7 @@ _IDENTITY = re.compile(
 
 def ignored_paths(resource: Block) -> list[list[str]] | None:
     """None for all of them."""
-    found = []
+    found: list[list[str] | None] = []
     for lifecycle in resource.inner("lifecycle"):
         if node := lifecycle.attributes.get("ignore_changes"):
             found += [traversal(each) for each in node.parts] if node.kind == "tuple" else [None]

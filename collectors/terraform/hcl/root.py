@@ -6,13 +6,14 @@ from collectors.iac.entries import Listed
 from collectors.terraform.clouds.registry import TYPES
 from collectors.terraform.hcl import calls
 from collectors.terraform.hcl.disk import Disk
+from collectors.terraform.hcl.names import VALUES
 from collectors.terraform.hcl.resources import resource_of
 from collectors.terraform.hcl.run import Run
 from collectors.terraform.hcl.scope import MAX_INSTANCES, Instance, Scope
 from collectors.terraform.hcl.syntax import Block
 from collectors.terraform.hcl.variables import Given
 from collectors.terraform.resource import Resource
-from schemas.errors import FileError
+from schemas.errors import FileError, suggestion
 
 
 @dataclass
@@ -29,10 +30,15 @@ def evaluate_root(folder: Listed, given: Given, disk: Disk) -> Evaluated:
         run = Run(folder, given, disk)
         result = Evaluated(notes=run.notes)
         root = Scope(run, run.module(folder), calls.outputs_of)
+        declared = root.module.blocks["variable"]
+        for name in sorted(given.variables.keys() - declared.keys()):
+            fix = suggestion(name, declared) or " Remove it from `variables`."
+            raise FileError(folder.name, None, f"the module has no variable {name!r}.{fix}")
         _add(root, result)
     except RecursionError:
         fix = "Declare its state or a plan instead."
         raise FileError(folder.name, None, f"the module's values are nested too deeply to work out. {fix}") from None
+    run.notes += [f"{name}:1: the file is empty, and sets no variable." for name in disk.empty if name.endswith(VALUES)]
     result.notes = list(dict.fromkeys(run.notes))
     return result
 

@@ -35,10 +35,12 @@ class Run:
             return in_a_circle
         if key not in self._results:
             earlier, self._under_way[key] = len(self._results), False
-            result = work()
-            if self._under_way.pop(key):  # what was worked out meanwhile had to do without this
-                while len(self._results) > earlier:
-                    self._results.popitem()
+            try:
+                result = work()
+            finally:
+                if self._under_way.pop(key):  # what was worked out meanwhile had to do without this
+                    while len(self._results) > earlier:
+                        self._results.popitem()
             self._results[key] = result
         found: T = self._results[key]
         return found

@@ -37,6 +37,8 @@ def scan(source: Source, start: int, read_template: ReadTemplate, *, interpolati
         if match["comment"] or token == "/*":
             if token == "/*" and (position := text.find("*/", position) + 2) == 1:
                 raise source.broken(begin, "this comment is not closed")
+            if "\r" in token.rstrip("\r"):  # the comment would swallow the rest of the file
+                raise source.broken(begin, "a line ends in a carriage return alone")
             token = " " * (position - begin)
         elif token == '"' or match["marker"]:
             templates[begin], position = _template(source, match, read_template)

@@ -81,7 +81,7 @@ class Scope:
         self.run.budget.spend(10 * len(keys), node.at)
         if len(keys) > MAX_INSTANCES:
             return None
-        return [Instance(self, block, f"{address}[{json.dumps(k, ensure_ascii=False)}]", k, names) for k, names in keys]
+        return [Instance(self, block, f"{address}[{_spelled(key)}]", key, names) for key, names in keys]
 
     def _lookup(self, name: str) -> Value:
         if name == "data":
@@ -99,10 +99,12 @@ class Scope:
     def _block(self, kind: str, name: str) -> Value:
         if not (block := self.module.blocks[kind].get(name)):
             raise Uncertain  # as with `path.module` and `terraform.workspace`
+        return self._once(kind, name, partial(self._referred_to, block))
+
+    def _referred_to(self, block: Block) -> Value:
         if (instances := self.instances(block)) is None:
             return NOT_KNOWN
-        self.run.budget.spend(len(instances), block.at)
-        whole = self.outputs_of if kind == "module" else _attributes_of
+        whole = self.outputs_of if block.type == "module" else _attributes_of
         if "count" in block.attributes:
             return made(list(map(whole, instances)))
         if "for_each" in block.attributes:
@@ -121,6 +123,8 @@ class Scope:
             return _through_input(value, (name,), defaulted, at)
         inputs = self.run.inputs
         value = self._fitted(block, inputs.values.get(name))
+        if name in inputs.values and not value.at:  # it is in the config
+            value = value._replace(at=block.at)
         if inputs.wrapper and name not in inputs.values:
             self.run.notes.append(f"{inputs.wrapper}:1: no opinion on variables that it may set. Give `variables`.")
             return NOT_KNOWN
@@ -137,6 +141,10 @@ class Scope:
             given = fixed(variable.attributes["default"]) if "default" in variable.attributes else NOT_KNOWN
         self.run.budget.spend(given.size, variable.at)
         return converted(given, variable.attributes["type"], fixed) if "type" in variable.attributes else given
+
+
+def _spelled(key: str | int) -> str:
+    return json.dumps(key, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
 
 
 def _is_secret(block: Block) -> bool:

@@ -33,6 +33,7 @@ class Value(NamedTuple):
     data: Any  # None, a boolean, a Number, a string, a list or dict of Values, a Partial, or `...` if it is unknown
     at: str = ""  # the path:line at which it is written
     is_set: bool = False
+    is_map: bool = False  # and not an object, so all its values have one type
     size: int = 1
     reference: str = ""  # the address of the resource that it is an attribute of
     input: str = ""  # the module input that it came through last
@@ -188,9 +189,11 @@ def pairs(value: Value) -> list[tuple[Value, Value]]:
     """The keys and values that a loop sees."""
     if isinstance(value.data, dict):
         return [(Value(key, item.at), item) for key, item in value.data.items()]
-    if value.is_set and len(value.data) > 1 and any(isinstance(item.data, list | dict) for item in value.data):
-        raise Uncertain  # their order is Terraform's own affair
     return [(item if value.is_set else Value(n, item.at), item) for n, item in enumerate(items(value))]
+
+
+def in_order(value: Value) -> list[Value]:
+    return [item for _, item in pairs(value)] if items(value) else []
 
 
 def picked(value: Value, key: Value) -> Value:

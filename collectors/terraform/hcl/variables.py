@@ -1,6 +1,7 @@
 """The values that a root module's variables are given."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from collectors.terraform.hcl.expressions import Budget, constant
 from collectors.terraform.hcl.names import VALUES, code_files, loaded_by_itself
 from collectors.terraform.hcl.syntax import broken
 from collectors.terraform.hcl.values import NOT_KNOWN, Uncertain, Value, made, parsed_number
+from schemas.errors import FileError
 
 DEPTH = 2  # of the folders in which a module's files of variables are looked for, as in envs/prod/
 _TERRAGRUNT = "terragrunt.hcl"
@@ -61,7 +63,8 @@ def _near(folder: Listed, disk: Disk, depth: int) -> Iterator[Listed]:
         yield from (disk.find(folder, name) for name in contents.files if name.endswith(VALUES) and name[0] != ".")
         for name in contents.folders if depth else ():
             if not name.startswith("."):
-                yield from _near(disk.find(folder, name), disk, depth - 1)
+                with suppress(FileError):  # such as lost+found
+                    yield from _near(disk.find(folder, name), disk, depth - 1)
 
 
 def _from_config(data: Any) -> Value:

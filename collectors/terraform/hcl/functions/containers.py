@@ -14,6 +14,7 @@ from collectors.terraform.hcl.values import (
     Uncertain,
     Value,
     identity,
+    in_order,
     items,
     known,
     made,
@@ -24,10 +25,6 @@ from collectors.terraform.hcl.values import (
 )
 
 
-def _in_order(value: Value) -> list[Value]:
-    return [item for _, item in values.pairs(value)] if items(value) else []
-
-
 def _sequence(value: Value) -> list[Value]:
     if value.is_set:
         raise Uncertain
@@ -35,24 +32,30 @@ def _sequence(value: Value) -> list[Value]:
 
 
 def _merge(*maps: Value) -> Any:
+    given = [each for each in maps if each.data is not None]
+    if len(given) < len(maps) and not any(isinstance(each.data, dict) for each in given):
+        raise Uncertain  # it depends on the types of the nulls
     merged: dict[str, Value] = {}
-    for each in reversed(maps):
+    for each in reversed(given):
         if not each.known:  # it may hold any key, but those that come later win
             return values.at_least(merged)
-        merged = ({} if each.data is None else members(each)) | merged
-    if maps and all(each.data is None for each in maps):
-        raise Uncertain  # null if they have a type
-    return merged
+        merged = members(each) | merged
+    one_type = len({type(item.data) for item in merged.values()}) == 1
+    return made(merged)._replace(is_map=one_type and all(each.is_map for each in given))
 
 
 def _lookup(mapping: Value, key: Value, default: Value | None = None) -> Value:
-    if isinstance(mapping.data, Partial) or default is None or text(key) in members(mapping):
+    if isinstance(mapping.data, Partial):
         return values.picked(mapping, key)
-    if default.data is not None and not isinstance(default.data, str | list | dict):
-        kinds = {type(item.data) for item in mapping.data.values()}
-        if kinds == {str}:
-            raise Uncertain  # a map of strings makes its default one, and an object does not
-    return default
+    found = members(mapping)
+    if default is not None and mapping.is_map and found:
+        example = next(iter(found.values()))
+        if (fitted := unified([default, example]))[1].data != example.data and not isinstance(
+            example.data, list | dict
+        ):
+            raise Uncertain
+        default = fitted[0]
+    return values.picked(mapping, key) if default is None or text(key) in found else default
 
 
 def _coalesce(*candidates: Value) -> Value:
@@ -63,14 +66,16 @@ def _coalesce(*candidates: Value) -> Value:
 
 
 def _coalescelist(*candidates: Value) -> Value:
+    if any(each.is_set or (each.known and not isinstance(each.data, list)) for each in candidates):
+        raise Uncertain
     for each in candidates:
-        if each.data is not None and _sequence(each):
+        if items(each):
             return each
     raise Invalid
 
 
 def _flattened(value: Value) -> Iterator[Value]:
-    for item in _in_order(value):
+    for item in in_order(value):
         if item.data is ... or item.data is None:  # either may be a list
             raise Uncertain
         yield from _flattened(item) if isinstance(item.data, list) else (item,)
@@ -157,7 +162,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "anytrue": lambda tests: any(each.data is not None and truth(each) for each in items(tests)),
     "coalesce": _coalesce,
     "coalescelist": _coalescelist,
-    "compact": lambda words: [each.holding(text(each)) for each in _in_order(words) if each.data not in (None, "")],
+    "compact": lambda words: [each.holding(text(each)) for each in in_order(words) if each.data not in (None, "")],
     "concat": lambda *lists: [item for each in lists for item in _sequence(each)],
     "contains": _contains,
     "distinct": lambda collection: list({identity(item): item for item in to_list(collection).data}.values()),
@@ -170,10 +175,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "merge": _merge,
     "nonsensitive": lambda value: value,
     "one": _one,
-    "reverse": lambda collection: _in_order(collection)[::-1],
+    "reverse": lambda collection: in_order(collection)[::-1],
     "setintersection": _of_sets(all),
     "setproduct": _product,
-    "setsubtract": _of_sets(lambda held: held == [True, False]),
+    "setsubtract": lambda left, right: _of_sets(lambda held: held == [True, False])(left, right),
     "setunion": _of_sets(any),
     "slice": _slice,
     "sort": lambda words: sorted(map(text, items(words))),
@@ -184,5 +189,5 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "toset": _nullable(to_set),
     "tostring": _nullable(text),
     "values": lambda mapping: list(members(mapping).values()),
-    "zipmap": lambda keys, found: dict(zip(map(text, _in_order(keys)), _sequence(found), strict=True)),
+    "zipmap": lambda keys, found: dict(zip(map(text, in_order(keys)), _sequence(found), strict=True)),
 }

@@ -5,6 +5,7 @@ import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 from collectors.terraform.hcl.values import (
@@ -42,9 +43,9 @@ def _of_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
 def _range(*bounds: Number) -> list[Number]:
     start, end, *rest = (0, *bounds) if len(bounds) == 1 else bounds
     [step] = rest or [1 if end >= start else -1]
-    if not 0 <= (count := math.ceil(Fraction(end - start, step))) <= _MAX_RANGE:
+    if not 0 <= (count := Fraction(end - start, step)) <= _MAX_RANGE:
         raise Uncertain
-    return [start + n * step for n in range(count)]
+    return [start + n * step for n in range(math.ceil(count))]
 
 
 def _subnet(prefix: Value, bits: Value, index: Value) -> str:
@@ -79,14 +80,13 @@ _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     "max": lambda *numbers: max(numbers),
     "min": lambda *numbers: min(numbers),
     "range": _range,
-    "signum": lambda value: (value > 0) - (value < 0),
 }
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _of_numbers(function) for name, function in _OF_NUMBERS.items()},
     "==": _equal,
     "!=": lambda left, right: not _equal(left, right),
     "unary !": lambda value: not truth(value),
-    "sum": lambda numbers: sum(map(number, items(numbers))) if items(numbers) else ...,
+    "sum": lambda numbers: reduce(operator.add, map(number, items(numbers))),
     "cidrhost": _host,
     "cidrsubnet": _subnet,
 }

@@ -53,13 +53,13 @@ def _format(pattern: Value, *arguments: Value) -> str:
 def _formatlist(pattern: Value, *arguments: Value) -> list[str]:
     lists = {n: [item for _, item in pairs(each)] for n, each in enumerate(arguments) if isinstance(known(each), list)}
     [length] = {len(each) for each in lists.values()} or {1}
-    _bounded(length * 16 * (pattern.size + sum(each.size for n, each in enumerate(arguments) if n not in lists)))
+    _bounded(length * (len(text(pattern)) + 16 * sum(each.size for n, each in enumerate(arguments) if n not in lists)))
     rows = ([lists[n][row] if n in lists else each for n, each in enumerate(arguments)] for row in range(length))
     return [_format(pattern, *row) for row in rows]
 
 
-def _join(separator: Value, *lists: Value) -> str:
-    words = [text(item) for each in lists for item in items(each)]
+def _join(separator: Value, first: Value, *more: Value) -> str:
+    words = [text(item) for each in (first, *more) for item in items(each)]
     _bounded(len(words) * len(text(separator)))
     return text(separator).join(words)
 
