@@ -7,10 +7,16 @@ from recorder.compare.notes import some
 from recorder.compare.objects.declarations import Declarations
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.pools import POOL
+from recorder.fixes.clouds.addons import addon_fix
+from recorder.fixes.clouds.refreshed import refreshed_object_fix
+from recorder.fixes.clouds.subjects import subject_fix
+from recorder.fixes.clouds.ways import setting_fix
 from recorder.fixes.components.ways import component_fix
 from recorder.fixes.model import Fix, Problem, Way
 from recorder.fixes.objects.ways import object_fix
 from recorder.fixes.snippets import FILL_IN, blanked, holds_secret, spoken
+from schemas.clouds.subjects import provider_of
+from schemas.objects.kinds import EKS_ADDONS
 from schemas.records import COMPONENTS, component_of
 
 _LONGEST_ARGUMENT = 128 * 1024  # on Linux
@@ -38,8 +44,12 @@ def _unsealed(problem: Problem) -> Fix:
         return Fix(revert=Way(f"Finish the upgrade on every node, kubelets included. Now: {spoken(finding.value)}."))
     if component_of(finding.subject) in COMPONENTS or finding.subject.startswith(POOL):
         return component_fix(problem)
+    if provider_of(finding.subject):
+        return setting_fix(problem, finding.setting) if finding.setting else subject_fix(problem)
+    if finding.subject in EKS_ADDONS and finding.kind in ("at-risk", "reset"):
+        return addon_fix(problem)
     if finding.kind == "conflict" or Inventory(problem.views.state).slot(finding.subject):
-        return object_fix(problem)
+        return refreshed_object_fix(problem) if finding.adopted else object_fix(problem)
     return Fix(notes=(f"The last snapshot does not record {finding.subject}, so there is nothing to work from.",))
 
 
