@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from collectors.terraform.files import Top
+from collectors.terraform.hcl.sources import bounds
 from collectors.terraform.resource import Resource
 from schemas.objects.documents import UNKNOWN, holds_unknown
 from schemas.records import Json
@@ -121,12 +122,13 @@ class Configuration:
         # Before Terraform 1.2, the key is `module:aws` also where the module inherits its provider.
         key = block.provider_config_key
         provider = self._providers.get(key) or self._providers.get(key.rpartition(":")[2]) or _Provider()
+        low, high = bounds(provider.version_constraint)
         return replace(
             resource,
             written=written,
             references=references,
             provider=dict(self._provider(provider)),
-            provider_major=_major(provider.version_constraint),
+            provider_major=low[0] if low < high <= (low[0] + 1, 0, 0) else None,
         )
 
     def _scope(self, address: str) -> tuple[_Scope, str]:
@@ -145,7 +147,7 @@ class Configuration:
     def _provider(self, provider: _Provider) -> Iterator[tuple[str, str]]:
         scope, _ = self._scope(provider.module_address + ".")
         for key, shape in _PROVIDER_KEYS.items():
-            expression = provider.expressions.get(key)
+            expression = provider.expressions.get(key) or {}
             values = list(scope.values(expression))
             if len(values) == 1 and isinstance(value := values[0], str):
                 alone = shape and len(_names(expression)) == 1 and re.fullmatch(shape, value)
@@ -206,14 +208,3 @@ def _leaves(path: str, value: Json) -> Iterator[str]:
             yield from _leaves(f"{path}.{key}", item)
     else:
         yield path
-
-
-def _major(constraint: str) -> int | None:
-    """The one major version that a constraint such as `~> 5.1` or `>= 5.1, < 6` allows."""
-    lowest, highest = [0], []
-    for operator, major, rest in re.findall(r"([~<>=!]*)\s*(\d{1,4})([.\d]*)", constraint):
-        if operator in ("", "=", "~>", ">", ">="):
-            lowest.append(int(major))
-        if operator in ("", "=", "<", "<=") or (operator == "~>" and rest):
-            highest.append(int(major) - (operator == "<" and not rest.strip(".0")))
-    return max(lowest) if highest and min(highest) == max(lowest) else None

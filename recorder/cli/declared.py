@@ -9,11 +9,13 @@ import typer
 
 from recorder.cli import formats, options, terminal
 from recorder.configchecks import never_recorded
+from schemas.clouds.subjects import RESOURCE, kind_of, provider_of
 from schemas.errors import CprecError
 from schemas.records import OBJECT, Json, Observation
 from schemas.secrets import Fingerprinter
 
 _KEYS = ("subject", "setting", "value", "declared_at")
+_CLOUD_KEYS = (*_KEYS, "cluster", "unknown")
 
 
 class _Row(NamedTuple):
@@ -21,6 +23,7 @@ class _Row(NamedTuple):
     setting: str | None  # None for an object that has no settings, such as a bare Namespace
     value: Json
     declared_at: str | None
+    cluster: dict[str, str] | None  # of a cloud resource: what the code says of the cluster that it belongs to
     unknown: bool = False  # in JSON and CSV, its value is null
 
 
@@ -45,12 +48,16 @@ def declared(
     parsing = Parsing(options.setup_of(context).catalogue(), Fingerprinter(secrets.token_bytes(32)))
     read = read_declared(entries, Path.cwd(), parsing, kinds=kind or ())
     found = [row for reading in read.readings for item in reading.observations for row in _rows(item)]
-    found.sort(key=lambda row: (row.subject, row.setting or ""))
+    found.sort(key=lambda row: (*_heading(row), row.setting or ""))
     if form != "table":
-        formats.print_rows(form, _KEYS, [dict(zip(_KEYS, row, strict=False)) for row in found])
-    for subject, group in groupby(found if form == "table" else (), lambda row: row.subject):
-        terminal.line((subject, "bold"))
-        terminal.table(("", "", ""), [_cells(row) for row in group], indent=2)
+        keys = _KEYS if all(row.cluster is None for row in found) else _CLOUD_KEYS
+        formats.print_rows(form, keys, [row._asdict() for row in found])
+    for (cluster, subject), group in groupby(found if form == "table" else (), _heading):
+        rows = list(group)
+        terminal.line((subject, "bold"), (cluster, "dim"))
+        terminal.table(("", "", ""), [_cells(row) for row in rows], indent=2)
+        if silent := sorted(_mapped(subject) - {row.setting or "" for row in rows}):
+            terminal.line((f"No opinion on {', '.join(silent)}", "dim"), indent=2)
     for note in read.notes:
         terminal.tell(f"note: {note}")
     for reading in read.readings:
@@ -64,15 +71,41 @@ def declared(
 
 
 def _rows(item: Observation) -> list[_Row]:
-    places, at = item.document.locations, item.document.facts.get("at")
-    is_object = item.part.startswith(f"{OBJECT}@")
-    rows = [_Row(item.subject, name, value, places.get(name, at)) for name, value in item.document.settings.items()]
+    document = item.document
+    places, at = document.locations, document.facts.get("at")
+    is_cloud = item.part.startswith(f"{RESOURCE}@")
+    is_object = is_cloud or item.part.startswith(f"{OBJECT}@")
+    cluster = _cluster(document.facts) if is_cloud else None
+    rows = [_Row(item.subject, name, value, places.get(name, at), cluster) for name, value in document.settings.items()]
     # A kubeadm config is unknown, too, wherever the node decides. Only what is written somewhere is worth a row.
-    unknown = [name for name in item.document.unknown if is_object or name in places]
-    rows += [_Row(item.subject, name, None, places.get(name, at), True) for name in unknown]
-    return rows or ([_Row(item.subject, None, None, at)] if is_object else [])
+    unknown = [name for name in document.unknown if is_object or name in places]
+    rows += [_Row(item.subject, name, None, places.get(name, at), cluster, True) for name in unknown]
+    return rows or ([_Row(item.subject, None, None, at, cluster)] if is_object else [])
+
+
+def _cluster(facts: dict[str, Json]) -> dict[str, str]:
+    """Only its address tells a cluster apart where the code leaves its name open."""
+    said: dict[str, str] = facts.get("cluster", {})
+    return said if "name" in said or "cluster_address" not in facts else said | {"address": facts["cluster_address"]}
+
+
+def _heading(row: _Row) -> tuple[str, str]:
+    if row.cluster is None:
+        return "", row.subject
+    rest = dict(sorted(row.cluster.items()))
+    name = rest.pop("name", None) or f"{rest.pop('address', 'a cluster')}, whose name is not known"
+    return f"  of {name}" + (f" ({', '.join(rest.values())})" if rest else ""), row.subject
+
+
+def _mapped(subject: str) -> set[str]:
+    """The settings that code can declare for a subject of a managed cluster."""
+    from collectors.terraform.clouds.registry import MAPPED
+
+    of_kind = [each for each in MAPPED.get(provider_of(subject) or "", ()) if each.kind == kind_of(subject)]
+    return {row.setting for each in of_kind for row in each.rows}
 
 
 def _cells(row: _Row) -> list[terminal.Span]:
-    value: terminal.Span = ("unknown", "yellow") if row.unknown else terminal.value_text(row.value)
+    unknown = "unknown" if row.cluster is None else "unknown, so no opinion"
+    value: terminal.Span = (unknown, "yellow") if row.unknown else terminal.value_text(row.value)
     return [row.setting or "exists", value if row.setting else "", (row.declared_at or "", "dim")]
