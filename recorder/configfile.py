@@ -9,6 +9,7 @@ import msgspec
 from msgspec import inspect
 
 from recorder.alerts.checks import alert_mistakes
+from recorder.attribution.checks import audit_mistakes
 from recorder.configchecks import code_mistakes, kind_mistakes, place_mistakes, schedule_mistakes, service_mistakes
 from schemas import times, yamltext
 from schemas.clouds.subjects import PROVIDERS
@@ -18,7 +19,7 @@ from schemas.records import Json
 from schemas.yamltext import Keys, YamlDocument
 
 T = TypeVar("T")
-_NEVER_EMPTY = ("kubeconfig", "context", "ssh", "declared", "governs", "kinds", *PROVIDERS)
+_NEVER_EMPTY = ("kubeconfig", "context", "ssh", "declared", "governs", "kinds", "audit", "trusted_actors", *PROVIDERS)
 _WORDS = {"`object`": "a mapping", "`array`": "a list", "`str`": "text", "`bool`": "true or false"}
 _WORDS |= {"`int`": "a number", "`float`": "a number", "`null`": "nothing", " | null`": "`"}
 _SHAPES: dict[type, type] = {dict: inspect.StructType, list: inspect.VarTupleType}
@@ -81,7 +82,7 @@ class _Reader:
             self._check_span(getattr(cluster, key), (*keys, key) if key in own else ("defaults", key))
         for key, problem in _mistakes(cluster):
             raise self._error((*keys, key), f"cluster {cluster.name!r} {problem}")
-        for inner, problem in (*kind_mistakes(cluster), *schedule_mistakes(cluster)):
+        for inner, problem in (*kind_mistakes(cluster), *schedule_mistakes(cluster), *audit_mistakes(cluster)):
             raise self._error((*(keys if inner[0] in own else ("defaults",)), *inner), problem)
         return cluster
 

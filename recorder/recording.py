@@ -10,6 +10,7 @@ import msgspec
 from collectors.cluster import Collected, Pass
 from collectors.context import Parsing
 from collectors.outside import Live, Outside
+from recorder.attribution.auditing import read_logs
 from recorder.clock import wall_clock
 from recorder.compare.advance import advance
 from recorder.compare.changes import changes
@@ -123,8 +124,11 @@ class Recorder:
             timeline = StoredTimeline(db, row, last, at)
             if held := waiting(now, last, timeline, times.span(cluster.update_wait) or 0):
                 now.state.coverage[held.source] = held
-            past = recall(timeline, now, [episode.finding for episode in standing])
-            transitions = assess(now, past, overrides, cluster.governs)
+            audited = read_logs(db, row, cluster, self.setup, self.outside, now, at, parsing.secrets)
+            now.state.coverage |= audited.coverage
+            stood = [episode.finding for episode in standing]
+            past = recall(timeline, now, [finding for finding in stood if finding.kind != "out-of-band"])
+            transitions = assess(now, past, overrides, cluster.governs) + audited.transitions(stood, overrides)
             if self.keep:
                 with database.transaction(db):
                     row = row or writer.create_cluster(db, cluster.name, at)
@@ -141,6 +145,7 @@ class Recorder:
                         catalogue=now.catalogue_in_use(),
                         last=last.state if last.state.coverage else None,
                     )
+                    audited.store(db, row, at)
                     why = "the file cannot be read" if unreadable else None
                     writer.set_waivers(db, row.id, at, accepted.entries.values(), note=why)
                     standing, transitions = _settled(db, row, cluster.name, standing, transitions, accepted)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from schemas import times
 from schemas.alerts import Alerts
+from schemas.audit import Audit
 from schemas.clouds.subjects import Provider
 from schemas.rules.model import Override
 from schemas.secrets import Fingerprinter
@@ -116,6 +117,8 @@ class Cluster(Struct, frozen=True, omit_defaults=True, kw_only=True):
     timeout: str = "30s"  # for each source
     interval: str | None = None  # the config's, unless it has its own or `cron`
     cron: str | None = None
+    audit: Audit | None = None
+    trusted_actors: tuple[Text, ...] = ()  # globs; with any, a logged write by someone else is a finding
     owners: dict[str, Text] = {}  # by subject glob; the first match counts
     severities: tuple[Override, ...] = ()
 

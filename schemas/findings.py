@@ -12,7 +12,17 @@ if TYPE_CHECKING:
     from schemas.waivers import Acceptance
 
 Kind = Literal[
-    "reset", "pending", "at-risk", "default-moved", "drift", "risky-change", "undeclared", "conflict", "skew", "blind"
+    "reset",
+    "pending",
+    "at-risk",
+    "default-moved",
+    "drift",
+    "risky-change",
+    "undeclared",
+    "out-of-band",
+    "conflict",
+    "skew",
+    "blind",
 ]
 Severity = Literal["critical", "high", "medium", "low", "info"]
 Trigger = Literal["upgrade", "provider-update", "restart", "none"]
@@ -21,7 +31,7 @@ FindingState = Literal["open", "waived", "resolved", "superseded"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 # Findings about something that happened, which no later state has to undo.
-EVENTS: tuple[Kind, ...] = ("reset", "default-moved", "risky-change")
+EVENTS: tuple[Kind, ...] = ("reset", "default-moved", "risky-change", "out-of-band")
 
 
 def weight(severity: Severity) -> int:

@@ -3,6 +3,8 @@
 A released step is never edited: a change is a new step. docs/storage.md describes the format.
 """
 
+from schemas.views import VIEWS
+
 APPLICATION_ID = 0x43505243  # "CPRC"
 
 STEPS: tuple[tuple[str, ...], ...] = (
@@ -26,6 +28,7 @@ STEPS: tuple[tuple[str, ...], ...] = (
         ) WITHOUT ROWID""",
         "CREATE INDEX chain_by_number ON chain (cluster, snapshot) WHERE type = 'snapshot'",
         "CREATE INDEX chain_by_time ON chain (cluster, at) WHERE type = 'snapshot'",
+        "CREATE INDEX chain_of_alerts ON chain (cluster, at) WHERE type = 'alert'",
         # What stands in for the pruned part of a chain.
         """CREATE TABLE bases (
             cluster INTEGER PRIMARY KEY,
@@ -124,6 +127,7 @@ STEPS: tuple[tuple[str, ...], ...] = (
             tag TEXT,
             PRIMARY KEY (cluster, snapshot)
         ) WITHOUT ROWID""",
+        *VIEWS,
     ),
 )
 

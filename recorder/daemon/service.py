@@ -24,6 +24,7 @@ from recorder.recording import Recorder, RetiredError
 from recorder.schedule import Schedule
 from recorder.setup import Setup
 from recorder.store import clusters, database, episodes, snapshots, states
+from recorder.upkeep.prune import Pruner
 from schemas import times
 from schemas.config import Cluster
 from schemas.errors import CprecError, explained
@@ -156,6 +157,18 @@ class Service:
             self.health.recorded(name, result.at, seconds, result.views.state.coverage.values(), result.standing)
             tell(result, seconds, is_first=before is None or before.seconds is None or before.error is not None)
             self._alerter.recorded(name)
+            self._prune(name, step)
+
+    def _prune(self, name: str, step: Callable[[str], None]) -> None:
+        try:
+            if seconds := times.span(self._setup.config.retention or ""):
+                pruned = Pruner(self._setup.database, "daemon", self._clock, step).retain(name, int(seconds * 1000))
+                if pruned.snapshots:
+                    log(INFO, "pruned", f"{name}: pruned {counted(pruned.snapshots, 'snapshot')}", cluster=name)
+            self.health.fault(f"prune:{name}", None)
+        except Exception as error:
+            self.health.fault(f"prune:{name}", f"{name} cannot be pruned: {explained(error)}")
+            log(ERROR, "prune-failed", f"{name} cannot be pruned: {explained(error)}", cluster=name, trace=error)
 
     def _set_retired(self, name: str, retired: bool) -> bool:
         """Whether that is news."""

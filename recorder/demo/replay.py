@@ -35,7 +35,7 @@ SIMULATED = Cluster(
 
 
 def replay(destination: Path) -> Iterator[tuple[str, Recorded]]:
-    """Each snapshot's tag and result, the real cluster's first. The database arrives at `destination` after the last."""
+    """Each snapshot's tag and result, one cluster after the other. The database arrives after the last."""
     _refuse_real_history(destination)
     takes = msgspec.json.decode(gzip.decompress(RECORDING.read_bytes()), type=list[Take])
     with tempfile.TemporaryDirectory() as name:
@@ -48,7 +48,7 @@ def replay(destination: Path) -> Iterator[tuple[str, Recorded]]:
                 recorder = Recorder(setup, outside=take, clock=partial(int, take.at))
                 yield take.tag, recorder.record(cluster, take.tag, lambda step: None)
         destination.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        for suffix in ("", "-wal", "-shm"):
+        for suffix in ("", "-wal", "-shm", ".id"):
             Path(f"{destination}{suffix}").unlink(missing_ok=True)
         shutil.copy(setup.database, destination)
 

@@ -77,7 +77,15 @@ class Redaction(Struct, frozen=True, omit_defaults=True):
     afresh: bool = False  # part of the last state went, so the next snapshot is compared with nothing
 
 
-Payload = ClusterEvent | SnapshotTaken | FindingEvent | WaiverEvent | AckEvent | Prune | Redaction
+class AlertSent(Struct, frozen=True):
+    """A route's receiver accepted a notification of these episodes."""
+
+    route: str  # its name, and never its address
+    event: Literal["opened", "updated", "resolved"]
+    episodes: tuple[tuple[str, int], ...]  # each a finding's id and the episode's number
+
+
+Payload = AlertSent | ClusterEvent | SnapshotTaken | FindingEvent | WaiverEvent | AckEvent | Prune | Redaction
 
 
 class EntryType(NamedTuple):
@@ -92,6 +100,7 @@ TYPES = {
     "finding": EntryType(FindingEvent, "dropped"),
     "waiver": EntryType(WaiverEvent, "dropped"),
     "ack": EntryType(AckEvent, "dropped"),
+    "alert": EntryType(AlertSent, "dropped"),
     "prune": EntryType(Prune, "dropped"),
     "redaction": EntryType(Redaction, "carried"),
 }

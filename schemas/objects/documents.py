@@ -17,7 +17,7 @@ def object_document(body: dict[str, Json], api_version: str, secrets: Fingerprin
     """Settings are the object's dotted paths, in which lists are values, with its labels and annotations.
 
     Facts are `apiVersion` and, where there are any, `owners` (kind, apiVersion and name of each owner reference),
-    `managers` (the sorted names in managedFields) and `terminating`.
+    `managers` (the sorted names in managedFields), of several those that `wrote_last`, and `terminating`.
     """
     metadata = body.get("metadata") or {}
     settings = paths.flatten(redacted(_tree(body, metadata, api_version), secrets))
@@ -35,7 +35,16 @@ def object_document(body: dict[str, Json], api_version: str, secrets: Fingerprin
         facts["terminating"] = True
     if entries := metadata.get("managedFields"):
         facts["managers"] = sorted({intern(entry.get("manager") or "") for entry in entries})
+        if len(facts["managers"]) > 1:
+            facts["wrote_last"] = _wrote_last(entries)
     return Document(settings=settings, facts=facts)
+
+
+def _wrote_last(entries: list[dict[str, Json]]) -> list[str]:
+    """Times are in seconds, so there can be a tie. A write to the status changes nothing that is recorded."""
+    timed = [(entry.get("time") or "", entry.get("manager") or "") for entry in entries if not entry.get("subresource")]
+    latest = max(timed, default=("", ""))[0]
+    return sorted({intern(name) for time, name in timed if time == latest})
 
 
 def _tree(body: dict[str, Json], metadata: dict[str, Json], api_version: str) -> dict[str, Json]:

@@ -20,6 +20,9 @@ risky-change:
 undeclared:
   severity: medium
   why: Nobody reviewed it, and a cluster rebuilt from the code would lack it.
+out-of-band:
+  severity: medium
+  why: It went round whatever review the trusted actors' changes get.
 conflict:
   severity: medium
   why: Whichever is applied last wins, so the cluster cannot match both.

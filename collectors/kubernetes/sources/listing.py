@@ -20,6 +20,8 @@ _SMALL_OBJECTS_PAGE = 1000
 
 class _Manager(TypedDict, total=False):
     manager: str
+    time: str | None
+    subresource: str
 
 
 class _Metadata(TypedDict, total=False):

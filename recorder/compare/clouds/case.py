@@ -82,7 +82,11 @@ class ResourceCase:
     def asks_for(self, setting: str, value: Json) -> bool:
         """Whether the code has this very value written in it. A state asks for nothing."""
         declared = self.code.get(setting)
-        return declared is not None and declared.origin == "file" and self.agrees(setting, declared, value)
+        if declared is None or declared.origin != "file":
+            return False
+        if is_partial(declared, setting):
+            return self.running.same(setting, declared.value, value)
+        return self.agrees(setting, declared, value)
 
     def weakness(self, setting: str, before: Json, after: Json) -> Weakness | None:
         return weakness(self.running, self.inventory, setting, before, after)
@@ -125,3 +129,8 @@ class ResourceCase:
             value=next((layer.document.settings for layer in self.running.layers("")), None),
             declared_at=next((layer.document.facts.get("at") for layer in self.code.layers("")), None),
         )
+
+
+def is_partial(declared: Value, setting: str) -> bool:
+    """Whether the code names only some of a setting's items."""
+    return bool(declared.layer.document.facts.get("match", {}).get(setting) == "subset")

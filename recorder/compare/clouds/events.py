@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from recorder.compare.clouds.case import ResourceCase
+from recorder.compare.clouds.case import ResourceCase, is_partial
 from recorder.compare.clouds.causes import explained_late
+from recorder.compare.clouds.direction import Weakness
 from recorder.compare.effective import Value
 from recorder.compare.notes import some
 from schemas import paths
@@ -108,7 +109,15 @@ def _restored(case: ResourceCase, setting: str, finding: Finding, value: Json) -
     return is_set and all(item in has for item in wanted)
 
 
+def _is_grave(found: Weakness | None) -> bool:
+    return found is not None and weight(found.severity) >= weight("high")
+
+
 def _lost_keys(case: ResourceCase, setting: str, old: Json, new: Json) -> list[str]:
+    """Of a map of overrides; or of a set that is empty by default, where that is grave, as with the audit log."""
+    if case.running.spec(setting).type == "set" and not case.running.default(setting):
+        found = case.weakness(setting, old, [item for item in old if item in (new or ())])
+        return [str(item) for item in old if item not in (new or ())] if _is_grave(found) else []
     if case.running.spec(setting).type != "overrides" or not isinstance(old, dict) or not isinstance(new or {}, dict):
         return []
     kept = paths.flatten(new or {})
@@ -139,12 +148,15 @@ def _meant(case: ResourceCase, setting: str, old: Value, new: Value) -> bool:
         return True
     if declared is None or not case.agrees(setting, declared, new.value):
         return False
+    used_to = case.then.resource(case.subject, "declared").get(setting)
+    if is_partial(declared, setting):  # it speaks only for the items that it has, or had
+        lost = [item for item in old.value or () if item not in (new.value or ())]
+        if not lost or used_to is None or any(item not in (used_to.value or ()) for item in lost):
+            return False
     if declared.origin == "file":
         return True
-    used_to = case.then.resource(case.subject, "declared").get(setting)
     unmoved = used_to is not None and case.agrees(setting, used_to, new.value)
     if declared.origin == "default":
         return by_hand or (used_to is not None and not unmoved) or bool(drift and drift.code_moved)
     # A state that moved with the cluster shows an apply, or a refresh. That will not do for a grave change.
-    found = case.weakness(setting, old.value, new.value)
-    return by_hand and (unmoved or found is None or weight(found.severity) < weight("high"))
+    return by_hand and (unmoved or not _is_grave(case.weakness(setting, old.value, new.value)))

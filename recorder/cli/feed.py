@@ -1,0 +1,2 @@
+def feed() -> None:
+    """Feed."""

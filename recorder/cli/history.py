@@ -1,0 +1,6 @@
+def history() -> None:
+    """History."""
+
+
+def timeline() -> None:
+    """Timeline."""

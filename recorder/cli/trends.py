@@ -1,0 +1,2 @@
+def trends() -> None:
+    """Trends."""

@@ -1,0 +1,3 @@
+"""The SQL views that users query."""
+
+VIEWS: tuple[str, ...] = ()
