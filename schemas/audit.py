@@ -30,3 +30,35 @@ class Write(Struct, frozen=True, omit_defaults=True, kw_only=True):
     operation: str | None = None  # a provider's name for the call
     address: str | None = None
     agent: str | None = None
+
+    def may_be(self, subject: str) -> bool:
+        return subject.startswith(self.subject[:-1]) if self.subject.endswith("*") else subject == self.subject
+
+
+_COMPONENTS = frozenset(
+    f"system:{name}" for name in ("apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "aggregator")
+)
+# With --use-service-account-credentials each controller has an account. Any other in kube-system is somebody's own.
+_CONTROLLERS = frozenset(
+    f"system:serviceaccount:kube-system:{name}"
+    for name in (
+        *("attachdetach-controller", "clusterrole-aggregation-controller", "cronjob-controller"),
+        *("daemon-set-controller", "deployment-controller", "disruption-controller", "endpoint-controller"),
+        *("endpointslice-controller", "endpointslicemirroring-controller", "ephemeral-volume-controller"),
+        *("expand-controller", "generic-garbage-collector", "horizontal-pod-autoscaler", "job-controller"),
+        *("namespace-controller", "node-controller", "persistent-volume-binder", "pod-garbage-collector"),
+        *("pv-protection-controller", "pvc-protection-controller", "replicaset-controller", "replication-controller"),
+        *("resourcequota-controller", "root-ca-cert-publisher", "route-controller", "service-account-controller"),
+        *("service-controller", "statefulset-controller", "ttl-after-finished-controller", "ttl-controller"),
+        *("validatingadmissionpolicy-status-controller", "cloud-controller-manager", "cloud-node-controller"),
+    )
+)
+
+
+def is_component(write: Write) -> bool:
+    """Whether Kubernetes itself wrote. A kubelet has no business with anything but its own Node and its pods."""
+    if write.acting_as:
+        return False
+    if write.actor.startswith("system:node:"):
+        return write.subject == f"Node/{write.actor.removeprefix('system:node:')}" or write.subject.startswith("Pod/")
+    return write.actor in _COMPONENTS or write.actor in _CONTROLLERS

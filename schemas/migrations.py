@@ -34,6 +34,13 @@ STEPS: tuple[tuple[str, ...], ...] = (
             cluster INTEGER PRIMARY KEY,
             body TEXT NOT NULL
         )""",
+        # How far each audit log has been read. This is no part of the record: without a row, the log is read again.
+        """CREATE TABLE cursors (
+            cluster INTEGER NOT NULL,
+            source TEXT NOT NULL,
+            body TEXT NOT NULL,
+            PRIMARY KEY (cluster, source)
+        ) WITHOUT ROWID""",
         # Indexes, which the chain can rebuild.
         """CREATE TABLE cluster_index (
             id INTEGER PRIMARY KEY,
@@ -102,6 +109,23 @@ STEPS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (cluster, document, since)
         ) WITHOUT ROWID""",
         "CREATE INDEX waiver_versions_by_document ON waiver_versions (document)",
+        """CREATE TABLE writes (
+            document INTEGER NOT NULL,
+            cluster INTEGER NOT NULL,
+            since INTEGER NOT NULL,
+            source TEXT NOT NULL,
+            at INTEGER NOT NULL,
+            subject TEXT NOT NULL,
+            verb TEXT NOT NULL,
+            actor TEXT NOT NULL,
+            acting_as TEXT,
+            operation TEXT,
+            address TEXT,
+            agent TEXT,
+            PRIMARY KEY (document, cluster)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX writes_by_time ON writes (cluster, at)",
+        "CREATE INDEX writes_by_subject ON writes (cluster, subject, at)",
         """CREATE TABLE redactions (
             hash BLOB NOT NULL,
             cluster INTEGER NOT NULL,

@@ -85,7 +85,16 @@ class AlertSent(Struct, frozen=True):
     episodes: tuple[tuple[str, int], ...]  # each a finding's id and the episode's number
 
 
-Payload = AlertSent | ClusterEvent | SnapshotTaken | FindingEvent | WaiverEvent | AckEvent | Prune | Redaction
+class WritesLogged(Struct, frozen=True):
+    """Writes that a log showed for the first time. Each is a document, so that it can be redacted by itself."""
+
+    source: str
+    writes: tuple[str, ...]  # their hashes
+
+
+Payload = (
+    AlertSent | ClusterEvent | SnapshotTaken | FindingEvent | WaiverEvent | AckEvent | Prune | Redaction | WritesLogged
+)
 
 
 class EntryType(NamedTuple):
@@ -101,6 +110,7 @@ TYPES = {
     "waiver": EntryType(WaiverEvent, "dropped"),
     "ack": EntryType(AckEvent, "dropped"),
     "alert": EntryType(AlertSent, "dropped"),
+    "attribution": EntryType(WritesLogged, "dropped"),
     "prune": EntryType(Prune, "dropped"),
     "redaction": EntryType(Redaction, "carried"),
 }

@@ -21,6 +21,7 @@ _GOING = {
     "tags": "snapshot < :first",
     "finding_versions": "since <= :through AND (until <= :through OR state NOT IN ('open', 'waived'))",
     "waiver_versions": "since <= :through AND (until <= :through OR state = 'withdrawn')",
+    "writes": "since <= :through",
     "remnants": "true",
     "landmarks": "true",
 }

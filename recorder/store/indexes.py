@@ -3,6 +3,8 @@
 import sqlite3
 from typing import NamedTuple
 
+import msgspec
+
 from recorder.store.chain import (
     AckEvent,
     ClusterEvent,
@@ -12,11 +14,13 @@ from recorder.store.chain import (
     Redaction,
     SnapshotTaken,
     WaiverEvent,
+    WritesLogged,
 )
+from schemas.audit import Write
 
 TABLES = (
     *("cluster_index", "slots", "versions", "tags", "finding_versions", "waiver_versions"),
-    *("redactions", "remnants", "landmarks"),
+    *("writes", "redactions", "remnants", "landmarks"),
 )
 
 
@@ -36,6 +40,7 @@ REFERENCES = {
     "finding's waiver": Reference("finding_versions", "waiver", "seq", _STANDING),
     "acknowledgement": Reference("finding_versions", "reason", "seq", "false"),
     "waiver": Reference("waiver_versions", "document", "seq", "until IS NULL AND state != 'withdrawn'"),
+    "write": Reference("writes", "document", "seq", "false"),
 }
 # Of a row of `documents`.
 UNUSED = " AND ".join(
@@ -53,6 +58,7 @@ _CLUSTER_STATEMENTS = {
 }
 _SLOT = "cluster = ? AND source = ? AND subject = ? AND view = ? AND part = ?"
 _DOCUMENT = "(SELECT id FROM documents WHERE hash = ?)"
+_WRITE = ("at", "subject", "verb", "actor", "acting_as", "operation", "address", "agent")
 _LAST_EVENT = """
     SELECT since, first_seen, document FROM finding_versions
     WHERE cluster = ? AND id = ? AND episode = ? AND until IS NULL
@@ -73,6 +79,8 @@ def apply(db: sqlite3.Connection, link: Link, payload: Payload) -> None:
             _waiver(db, link, payload)
         case AckEvent():
             _finding(db, link, payload, "resolved", f"acknowledged by {payload.by}", None)
+        case WritesLogged():
+            _writes(db, link, payload)
         case Redaction():
             _redaction(db, link, payload)
     db.execute("UPDATE cluster_index SET head = ? WHERE id = ?", (link.seq, link.cluster))
@@ -136,10 +144,32 @@ def _finding(
     )
 
 
+def _writes(db: sqlite3.Connection, link: Link, event: WritesLogged) -> None:
+    for content_hash in event.writes:
+        document = document_id(db, content_hash)
+        (body,) = db.execute("SELECT body FROM documents WHERE id = ?", (document,)).fetchone()
+        row = (document, link.cluster, link.seq, event.source, *_write_columns(body))
+        db.execute(f"INSERT INTO writes VALUES ({', '.join('?' * len(row))})", row)
+
+
+def _write_columns(body: str | None) -> list[object]:
+    """An erased one's are blank until the replay comes to its redaction, which has its outline."""
+    if body is None:
+        return [""] * len(_WRITE)
+    write = msgspec.json.decode(body, type=Write)
+    return [getattr(write, name) for name in _WRITE]
+
+
 def _redaction(db: sqlite3.Connection, link: Link, event: Redaction) -> None:
     db.executemany(
         "INSERT INTO redactions VALUES (?, ?, ?, ?, ?)",
         [(bytes.fromhex(key), link.cluster, link.seq, link.snapshot, text) for key, text in event.documents.items()],
     )
+    its_row = f"cluster = ? AND document = {_DOCUMENT}"
+    for content_hash, outline in event.documents.items():
+        key = (link.cluster, bytes.fromhex(content_hash))
+        if db.execute(f"SELECT 1 FROM writes WHERE {its_row}", key).fetchone():
+            columns = ", ".join(f"{name} = ?" for name in _WRITE)
+            db.execute(f"UPDATE writes SET {columns} WHERE {its_row}", (*_write_columns(outline), *key))
     if event.afresh:
         db.execute("UPDATE cluster_index SET epoch = ? WHERE id = ?", (link.snapshot + 1, link.cluster))

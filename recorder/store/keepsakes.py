@@ -86,6 +86,11 @@ def _counts(db: sqlite3.Connection, cluster: int, boundary: Snapshot) -> Iterato
     latest = "SELECT max(at) FROM chain WHERE cluster = ? AND type = 'snapshot' AND seq < ?"
     yield "horizon", remnants.key(), db.execute(latest, (cluster, boundary.seq)).fetchone()[0]
 
+    # Not beyond the boundary, or one line from a clock that ran ahead would hide the writes that follow.
+    pruned = "SELECT max(at) FROM writes WHERE cluster = ? AND since < ? AND at <= ?"
+    if written := db.execute(pruned, (cluster, boundary.seq, boundary.at)).fetchone()[0]:
+        yield "written", remnants.key(), written
+
 
 def _last_reads(db: sqlite3.Connection, cluster: int, since: int) -> Iterator[int]:
     """The snapshots that stale values are from: a change is dated from the read of the value that it replaced."""

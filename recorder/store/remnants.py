@@ -12,6 +12,7 @@ Kind = Literal[
     "tag",  # the last snapshot that had a tag
     "complete",  # the last complete snapshot
     "horizon",  # the latest time of a pruned snapshot
+    "written",  # the latest time of a pruned write, up to which a log that is read again has nothing new
 ]
 
 

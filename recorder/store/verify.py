@@ -32,7 +32,7 @@ def verify(db: sqlite3.Connection, progress: Callable[[str], None]) -> Verdict:
     progress("checking the file")
     verdict.problems += [f"SQLite: {text}" for (text,) in db.execute("PRAGMA integrity_check") if text != "ok"]
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-    if lacking := sorted({"documents", "chain", "bases", *indexes.TABLES} - tables):
+    if lacking := sorted({"documents", "chain", "bases", "cursors", *indexes.TABLES} - tables):
         verdict.problems.append(f"tables are missing: {', '.join(lacking)}")
     if verdict.problems:
         return verdict

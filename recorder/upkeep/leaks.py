@@ -20,6 +20,7 @@ _ABOUT = {
     "versions": ("s.subject, s.view, s.source", "JOIN slots s ON s.id = u.slot"),
     "finding_versions": ("u.id, NULL, NULL", ""),
     "waiver_versions": ("NULL, NULL, NULL", ""),
+    "writes": ("u.subject, NULL, NULL", ""),
 }
 
 

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from recorder.store import documents, waivers
 from recorder.store.documents import REDACTED
 from recorder.upkeep.leaks import Holder, holds
+from schemas.audit import Write
 from schemas.findings import Finding
+from schemas.records import component_of
 from schemas.state import Coverage, canonical
 from schemas.waivers import PATTERNS, Exclusion, Waiver
 
@@ -50,11 +52,19 @@ def _coverage(body: str, safe: Safe) -> Coverage:
     return replace(documents.decode(body, Coverage), detail=REDACTED)
 
 
+def _write(body: str, safe: Safe) -> Write:
+    """That it took place must stay known, or its change would be put down to whoever else wrote."""
+    was = documents.decode(body, Write)
+    subject = was.subject if safe(was.subject) == was.subject else f"{safe(component_of(was.subject))}/*"
+    return Write(id=REDACTED, at=was.at, subject=subject, verb=was.verb, actor=REDACTED)
+
+
 _OUTLINES: dict[str, Callable[[str, Safe], object]] = {
     "finding": _finding,
     "finding's waiver": _waiver,
     "waiver": _waiver,
     "coverage": _coverage,
+    "write": _write,
     "config": lambda body, safe: {},
 }
 

@@ -1,0 +1,115 @@
+"""From one event of a Kubernetes audit log to the write that it shows, if that is one to keep."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple, get_args
+from urllib.parse import parse_qs
+
+from collectors.kubernetes.objects import at, items, mapping, text
+from schemas.audit import Verb, Write, is_component
+from schemas.objects import kinds
+from schemas.records import OBJECT, Json
+from schemas.state import State
+
+VERBS: tuple[Verb, ...] = get_args(Verb)
+_LONGEST = 300  # of any text: a client chooses its own agent and audit ID
+_MOST_GROUPS = 200
+_KEPT_SUBRESOURCES = (None, "scale", "finalize")  # the others change nothing that is recorded
+
+
+class Recorded(NamedTuple):
+    label: str
+    namespaced: bool
+    only: tuple[str, ...] = ()
+
+
+_CONFIGMAPS, _NODES = ("", "configmaps"), ("", "nodes")
+_USUAL = {(one.group, one.plural): Recorded(one.kind, one.namespaced) for one in kinds.STANDARD.values()} | {
+    _CONFIGMAPS: Recorded("ConfigMap", True, (*kinds.CONFIGMAPS, *kinds.KUBEADM_CONFIGMAPS)),
+    _NODES: Recorded("Node", False),
+}
+
+
+def recorded_kinds(state: State) -> dict[tuple[str, str], Recorded]:
+    """By group and plural. The standard ones always count, since a log is not read a second time."""
+    found = dict(_USUAL)
+    document = state.running(kinds.DISCOVERY, kinds.KINDS_SUBJECT, OBJECT)
+    for label, kind in document.facts.items() if document else ():
+        if not kind.get("only"):
+            key = (kind["api_version"].rpartition("/")[0], kind["plural"])
+            found[key] = Recorded(label, bool(kind.get("namespaced")))
+    return found
+
+
+def write_of(event: dict[str, Json], state: State) -> Write | None:
+    """Raises ValueError for a malformed event."""
+    return write_among(event, recorded_kinds(state))
+
+
+def write_among(event: Json, recorded: Mapping[tuple[str, str], Recorded]) -> Write | None:
+    stage = text(event, "stage")
+    if stage is None or not isinstance(event.get("verb"), str):
+        raise ValueError("it is not an audit event")
+    verb, target = event["verb"], mapping(event, "objectRef")
+    kind = recorded.get((text(target, "apiGroup") or "", text(target, "resource") or ""))
+    if stage != "ResponseComplete" or verb not in VERBS or kind is None:
+        return None
+    code, actor = at(event, "responseStatus", "code"), text(event, "user", "username")
+    if type(code) is not int or actor is None:
+        raise ValueError("it lacks its status or its user")
+    if not 200 <= code < 300 or text(target, "subresource") not in _KEPT_SUBRESOURCES or _dry_run(event):
+        return None
+    groups = tuple(_cut(group) for group in items(event, "user", "groups")[:_MOST_GROUPS] if isinstance(group, str))
+    write = Write(
+        id=_cut(text(event, "auditID") or ""),
+        at=_time(event),
+        subject=_subject(event, kind, verb),
+        verb="create" if verb in ("patch", "update") and code == 201 else verb,  # as a first `apply` does
+        actor=_cut(actor),
+        groups=groups,
+        acting_as=_cut(text(event, "impersonatedUser", "username") or "") or None,
+        # Clients can add addresses in front, but the last is that of the connection itself.
+        address=_cut(next((one for one in reversed(items(event, "sourceIPs")) if isinstance(one, str)), "")) or None,
+        agent=_cut(text(event, "userAgent") or "") or None,
+    )
+    if kind.only and not any(write.may_be(subject) for subject in kind.only):
+        return None
+    return None if _upkeep(write, kind) else write
+
+
+def _upkeep(write: Write, kind: Recorded) -> bool:
+    """What Kubernetes' components do all day: tending nodes, and sweeping each kind out of a namespace that goes."""
+    return is_component(write) and (kind.label == "Node" or write.verb == "deletecollection")
+
+
+def _subject(event: Json, kind: Recorded, verb: str) -> str:
+    target = mapping(event, "objectRef")
+    # At the level Metadata, a generated name is nowhere in the event.
+    name = text(target, "name") or (verb == "create" and text(event, "responseObject", "metadata", "name"))
+    if not name:
+        name = (text(event, "requestObject", "metadata", "generateName") or "" if verb == "create" else "") + "*"
+    namespace = text(target, "namespace") if kind.namespaced else None
+    if kind.namespaced and namespace is None:
+        return f"{kind.label}/*"
+    subject = kinds.subject(kind.label, namespace, name)
+    return subject if len(subject) <= 4 * _LONGEST else subject[: 4 * _LONGEST] + "*"
+
+
+def _dry_run(event: Json) -> bool:
+    """A deletion's options can also come in its body, which is logged only from the level Request up."""
+    query = (text(event, "requestURI") or "").partition("?")[2]
+    if text(event, "requestObject", "kind") == "DeleteOptions":
+        return bool(items(event, "requestObject", "dryRun"))
+    return "All" in parse_qs(query).get("dryRun", ())
+
+
+def _time(event: Json) -> int:
+    """When the reply was complete, by which time the write was made."""
+    stamp = datetime.fromisoformat(text(event, "stageTimestamp") or text(event, "requestReceivedTimestamp") or "")
+    if stamp.tzinfo is None:
+        raise ValueError("its time has no offset")
+    return int(stamp.timestamp() * 1000)
+
+
+def _cut(value: str) -> str:
+    return value[:_LONGEST].encode(errors="replace").decode()
