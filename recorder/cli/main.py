@@ -4,79 +4,68 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 from recorder import memory
-from recorder.cli import (
-    daemon,
-    decide,
-    declared,
-    defaults,
-    demo,
-    discover,
-    doctor,
-    feed,
-    fix,
-    history,
-    init,
-    options,
-    query,
-    record,
-    sql,
-    status,
-    terminal,
-    trends,
-    upkeep,
-    verify,
-    whocan,
-)
+from recorder.cli import options, terminal
 from schemas.errors import explained
 
 _PIPE_CLOSED = 141
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for _command in (
-    demo.demo,
-    init.init,
-    doctor.doctor,
-    record.snapshot,
-    record.check,
-    query.findings,
-    status.status,
-    query.show,
-    query.diff,
-    history.history,
-    history.timeline,
-    trends.trends,
-    sql.sql,
-    feed.feed,
-    whocan.who_can,
-    whocan.what_can,
-    decide.ack,
-    decide.waive,
-    fix.fix,
-    declared.declared,
-    discover.discover,
-    verify.verify,
-    daemon.daemon,
-    upkeep.backup,
-    upkeep.prune,
-    upkeep.redact,
-):
-    app.command()(_command)
+# Each is a module of this package and a function in it, in the order of the help. Only the one that runs is imported.
+_COMMANDS = (
+    "demo.demo",
+    "init.init",
+    "doctor.doctor",
+    "record.snapshot",
+    "record.check",
+    "query.findings",
+    "status.status",
+    "query.show",
+    "query.diff",
+    "history.history",
+    "history.timeline",
+    "trends.trends",
+    "sql.sql",
+    "feed.feed",
+    "whocan.who_can",
+    "whocan.what_can",
+    "decide.ack",
+    "decide.waive",
+    "fix.fix",
+    "declared.declared",
+    "discover.discover",
+    "verify.verify",
+    "daemon.daemon",
+    "upkeep.backup",
+    "upkeep.prune",
+    "upkeep.redact",
+)
 
-_defaults = typer.Typer(callback=defaults.list_versions, invoke_without_command=True, rich_markup_mode=None)
-_defaults.command()(defaults.show)
-_defaults.command()(defaults.learn)
-app.add_typer(_defaults, name="defaults")
 
-_cluster = typer.Typer(help="List, confirm, rename or retire clusters.", no_args_is_help=True, rich_markup_mode=None)
-_cluster.command("list")(decide.list_clusters)
-for _step in (decide.confirm, decide.rename, decide.retire, decide.resume):
-    _cluster.command()(_step)
-app.add_typer(_cluster, name="cluster")
+def _defaults() -> typer.Typer:
+    from recorder.cli import defaults
+
+    group = typer.Typer(callback=defaults.list_versions, invoke_without_command=True, rich_markup_mode=None)
+    group.command()(defaults.show)
+    group.command()(defaults.learn)
+    return group
+
+
+def _cluster() -> typer.Typer:
+    from recorder.cli import decide
+
+    group = typer.Typer(help="List, confirm, rename or retire clusters.", no_args_is_help=True, rich_markup_mode=None)
+    group.command("list")(decide.list_clusters)
+    for step in (decide.confirm, decide.rename, decide.retire, decide.resume):
+        group.command()(step)
+    return group
+
+
+_GROUPS = {"defaults": _defaults, "cluster": _cluster}
 
 
 def _print_version(asked: bool) -> None:
@@ -87,13 +76,37 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _about(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """A flight recorder for Kubernetes control planes. Start with `cprec demo`."""
+
+
+def application(only: str | None = None) -> typer.Typer:
+    """With that one command, if there is such a one. Otherwise with all, for the help and for suggestions."""
+    commands = {place.partition(".")[2].replace("_", "-"): place.split(".") for place in _COMMANDS}
+    names = [only] if only and only in (*commands, *_GROUPS) else [*commands, *_GROUPS]
+    app = typer.Typer(callback=_about, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    for name in names:
+        if name in _GROUPS:
+            app.add_typer(_GROUPS[name](), name=name)
+        else:
+            module, function = commands[name]
+            app.command(name)(getattr(import_module(f"recorder.cli.{module}"), function))
+    return app
+
+
+def _command_name(arguments: Sequence[str]) -> str | None:
+    """The first word that is not a global option."""
+    words = iter(arguments)
+    for word in words:
+        if word in ("--config", "--db"):
+            next(words, None)
+        elif not word.startswith(("--config=", "--db=", "--debug")):
+            return word
+    return None
 
 
 def _add_options(command: Any, shared: Sequence[Any]) -> None:
@@ -105,7 +118,7 @@ def _add_options(command: Any, shared: Sequence[Any]) -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """The exit status of one command line."""
-    given, command = options.Globals(), typer.main.get_command(app)
+    given, command = options.Globals(), typer.main.get_command(application(_command_name(arguments)))
     _add_options(command, options.global_options())
     try:
         command.main(list(arguments), "cprec", obj=given)
