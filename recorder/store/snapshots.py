@@ -44,6 +44,13 @@ def in_force(db: sqlite3.Connection, cluster: int, at: int) -> Snapshot | None:
     return _one(db, f"{_BY_TIME} AND at <= ? ORDER BY at DESC, seq DESC LIMIT 1", cluster, at)
 
 
+def is_unchanged(db: sqlite3.Connection, cluster: int, snapshot: Snapshot) -> bool:
+    """Whether it has the very state of the one before it."""
+    query = """SELECT coalesce(json_extract(payload, '$.set'), json_extract(payload, '$.drop')) IS NULL
+        FROM chain WHERE cluster = ? AND seq = ?"""
+    return bool(db.execute(query, (cluster, snapshot.seq)).fetchone()[0])
+
+
 def first_needed(db: sqlite3.Connection, cluster: int, at: int) -> int | None:
     """The earliest snapshot that this instant or a later one may rest on, however the clock has stepped."""
     found = _one(db, f"{_BY_TIME} AND at <= ? ORDER BY at DESC, seq DESC LIMIT 1", cluster, at)

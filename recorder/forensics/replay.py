@@ -1,0 +1,233 @@
+"""A cluster's state, moved forward by its version rows alone. A snapshot that changed nothing costs nothing."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
+
+from recorder.compare.objects.inventory import Inventory
+from recorder.forensics.focus import (
+    INSTALLER_VIEWS,
+    SERVERS,
+    Baselines,
+    Focused,
+    is_background,
+    matching,
+    names_one,
+    spans_about,
+)
+from recorder.store import documents, erased, spans, states
+from recorder.store.spans import Span
+from schemas import versions
+from schemas.catalogue.lookup import Catalogue
+from schemas.catalogue.model import Defaults
+from schemas.clouds.model import ProviderDefaults
+from schemas.clouds.subjects import provider_of
+from schemas.objects import kinds
+from schemas.records import COMPONENTS, PROCESS, Document, View, component_of, node_of
+from schemas.rules.model import Rules
+from schemas.state import META, Coverage, Entry, Slot, State
+
+Entries = dict[Slot, Entry]
+
+
+class Step(NamedTuple):
+    """The subjects that a snapshot may have changed, as they were before it and as it saw them."""
+
+    then: Focused
+    now: Focused
+    redacted: set[tuple[str, str]]  # each subject and view that got or lost a document which has since been erased
+
+
+class _Frame(NamedTuple):
+    """Replaced, never edited, so that the last one stays as it was."""
+
+    background: Entries
+    coverage: dict[str, Coverage]
+    erased: Entries
+
+
+class Replay:
+    def __init__(
+        self, db: sqlite3.Connection, rows: Iterable[Span], first: int, last: int, views: Collection[View]
+    ) -> None:
+        self._db, self.snapshot, self._asked = db, first, views
+        self._document = lru_cache(maxsize=1024)(partial(spans.content, db, shape=Document))
+        self._moves: dict[int, tuple[list[Span], list[Span]]] = defaultdict(lambda: ([], []))
+        for span in rows:
+            self._moves[max(span.since, first)][1].append(span)
+            if span.until is not None and span.until <= last:
+                self._moves[span.until][0].append(span)
+        self._entries: Entries = {}
+        self._subjects: dict[str, Entries] = {}
+        self._objects: dict[str, dict[str | None, dict[str, Entry]]] = defaultdict(dict)  # by source and namespace
+        self._frame = _Frame({}, {}, {})
+        self._slices: dict[str, int] = {}
+        self._slice = cache(partial(spans.content, db))
+        self._catalogue, self._rules = Catalogue({}), Rules({}, {}, ())
+        self._baselines: Baselines = {}
+        self.kinds: dict[str, kinds.KindInfo] = {}
+        self._apply(*self._moves.pop(first, ([], [])))
+
+    def views(self, pattern: str | None) -> Focused:
+        """Of the snapshot that has been reached."""
+        return self._views(self.snapshot, self._frame, {}, {name for name in self._subjects if matching(name, pattern)})
+
+    def steps(self, pattern: str | None) -> Iterator[Step]:
+        for number in sorted(self._moves):
+            ending, starting = self._moves.pop(number)
+            frame, was, self.snapshot = self._frame, self._apply(ending, starting), number
+            moved = [*ending, *starting]
+            affected = self._affected([span.slot for span in moved], frame.coverage)
+            if focus := {subject for subject in affected if matching(subject, pattern)}:
+                redacted = {(span.slot.subject, span.slot.view) for span in moved if span.erased}
+                then, now = self._views(number - 1, frame, was, focus), self._views(number, self._frame, {}, focus)
+                yield Step(then, now, redacted)
+
+    def inventory(self, namespace: str | None) -> Inventory:
+        """Good until the next step. What a change in a namespace does never depends on the objects of another."""
+        inventory = _Inventory(self._state(self.snapshot, self._entries, self._frame), self._objects, namespace)
+        inventory.kinds = self.kinds
+        return inventory
+
+    def _affected(self, moved: list[Slot], coverage: Mapping[str, Coverage]) -> set[str]:
+        derived = any(view in INSTALLER_VIEWS for view in self._asked)
+        found: set[str] = set()
+        for slot in moved:
+            kind = component_of(slot.subject)
+            if slot.view == META:
+                if slot.subject == "coverage" and slot.source in coverage:
+                    found |= self._seen_otherwise(coverage[slot.source])
+            elif slot.view in self._asked or (derived and kind in COMPONENTS):
+                found.add(slot.subject)
+                if provider := provider_of(kind):
+                    found.add(f"{provider}/cluster")
+            if derived and is_background(slot, self._asked):
+                found.update(name for name in self._subjects if component_of(name) in COMPONENTS)
+            elif slot.view == "running" and is_background(
+                slot, self._asked
+            ):  # one without a version of its own follows these
+                found.update(self._unversioned())
+        return found
+
+    def _unversioned(self) -> Iterator[str]:
+        facts: dict[str, bool] = {}
+        for slot, entry in self._frame.background.items():
+            if slot.part == PROCESS and component_of(slot.subject) in SERVERS:
+                facts[slot.subject] = facts.get(slot.subject) or "version" in entry.document.facts
+        return (subject for subject, known in facts.items() if not known)
+
+    def _seen_otherwise(self, was: Coverage) -> set[str]:
+        """Fresh beats stale, so where two sources see one part, its values can move when either fails or recovers."""
+        now = self._frame.coverage.get(was.source, was)
+        named = (
+            self._subjects if now.last_read != was.last_read else {item.subject for item in (*was.stale, *now.stale)}
+        )
+        shared = set()
+        for subject in named:
+            slots = [slot for slot in self._subjects.get(subject, ()) if slot.part != PROCESS]
+            if len({(slot.view, slot.part) for slot in slots}) < len(slots) and any(
+                slot.source == was.source for slot in slots
+            ):
+                shared.add(subject)
+        return shared
+
+    def _views(self, number: int, frame: _Frame, was: Mapping[str, Entries], focus: set[str]) -> Focused:
+        wanted, entries = set(focus), {}
+        if any(subject[:1].islower() or subject == "Cluster" for subject in focus):  # a kind of object has a capital
+            entries |= frame.background
+            wanted.update(f"kubelet/{node_of(subject)}" for subject in focus if component_of(subject) in SERVERS)
+        for subject in wanted:
+            entries |= was[subject] if subject in was else self._subjects.get(subject, {})
+        return Focused(self._state(number, entries, frame), self._catalogue, self._rules, self._baselines, focus)
+
+    def _state(self, number: int, entries: Entries, frame: _Frame) -> State:
+        state = State(number, entries, frame.coverage)
+        return erased.with_unknown(state, frame.erased) if frame.erased else state
+
+    def _apply(self, ending: list[Span], starting: list[Span]) -> dict[str, Entries]:
+        """Returns the subjects that it touched, as they were."""
+        was: dict[str, Entries] = {}
+        frame = _Frame(dict(self._frame.background), dict(self._frame.coverage), dict(self._frame.erased))
+        for span in (*ending, *starting):
+            subject = span.slot.subject
+            if span.slot.view != META and subject not in was:
+                was[subject] = self._subjects.get(subject, {})
+                self._subjects[subject] = dict(was[subject])
+        for span in ending:
+            self._remove(span.slot, frame)
+        for span in starting:
+            self._add(span, frame)
+        for subject in was:
+            if not self._subjects[subject]:
+                del self._subjects[subject]
+        if kinds.KINDS_SUBJECT in was:
+            self.kinds = Inventory(State(entries=self._entries)).kinds
+        self._frame = frame
+        return was
+
+    def _remove(self, slot: Slot, frame: _Frame) -> None:
+        if slot.view == META:
+            if slot.subject == "coverage":
+                del frame.coverage[slot.source]
+            return
+        for entries in (self._entries, self._subjects[slot.subject], frame.background, frame.erased):
+            entries.pop(slot, None)
+        self._objects[slot.source].get(kinds.parts(slot.subject)[1], {}).pop(slot.subject, None)
+
+    def _add(self, span: Span, frame: _Frame) -> None:
+        slot = span.slot
+        if slot.view == META:
+            self._add_own(span, frame)
+        elif span.erased:
+            documents.require_redacted(self._db, span.hash)
+            frame.erased[slot] = Entry(erased.UNKNOWN, span.hash, span.since)
+        else:
+            entry = Entry(partial(self._document, span.document), span.hash, span.since)
+            self._entries[slot] = self._subjects[slot.subject][slot] = entry
+            self._objects[slot.source].setdefault(kinds.parts(slot.subject)[1], {})[slot.subject] = entry
+            if is_background(slot, self._asked):
+                frame.background[slot] = entry
+
+    def _add_own(self, span: Span, frame: _Frame) -> None:
+        slot = span.slot
+        if slot.subject == "coverage":
+            frame.coverage[slot.source] = spans.content(self._db, span.document, Coverage)
+        elif slot == states.RULES_SLOT:
+            self._rules = spans.content(self._db, span.document, Rules)
+        elif slot.subject == "catalogue":
+            # A slice stays when it goes out of use: the earlier side of a comparison may still need it.
+            replaced = self._slices.get(slot.part, span.document) != span.document
+            self._slices[slot.part] = span.document
+            self._baselines = {key: item for key, item in self._baselines.items() if not (replaced or item.assumed)}
+            loaders, providers = {}, {}
+            for part, document in self._slices.items():
+                component, _, version = part.partition("/")
+                if minor := versions.minor(version):
+                    loaders[component, minor] = partial(self._slice, document, Defaults)
+                else:
+                    providers[component] = partial(self._slice, document, ProviderDefaults)
+            self._catalogue = Catalogue(loaders, providers)
+
+
+def replay_of(
+    db: sqlite3.Connection, cluster: int, first: int, last: int, pattern: str | None, views: Collection[View]
+) -> Replay:
+    """From the first snapshot on. Where the pattern names one subject, it knows of little else."""
+    if pattern and names_one(pattern):
+        return Replay(db, spans_about(db, cluster, first, last, pattern, views), first, last, views)
+    return Replay(db, spans.every(db, cluster, first, last), first, last, views)
+
+
+class _Inventory(Inventory):
+    def __init__(
+        self, state: State, objects: Mapping[str, dict[str | None, dict[str, Entry]]], namespace: str | None
+    ) -> None:
+        super().__init__(state)
+        self._objects, self._namespace = objects, namespace
+
+    def of_kind(self, label: str) -> Mapping[str, Document]:
+        places = self._objects.get(self.kinds[label].source, {}) if label in self.kinds else {}
+        wanted = [places.get(name, {}) for name in (None, self._namespace)] if self._namespace else places.values()
+        return {subject: entry.document for place in wanted for subject, entry in place.items()}
