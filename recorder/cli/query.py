@@ -15,6 +15,8 @@ from recorder.compare.views import Views
 from recorder.forensics import instants
 from recorder.forensics.instants import Instant, NotRecordedError
 from recorder.forensics.settings import Shown, shown, views_at
+from recorder.gaps import present_gap
+from recorder.overview import schedule_of
 from recorder.setup import Setup
 from recorder.store import clusters, database, episodes, snapshots, states
 from recorder.store.clusters import ClusterRow
@@ -50,7 +52,8 @@ def findings(
             found = reports.ordered(item for item in stood if ended_too or item.state == "open")
             _heading(form, instants.described(cluster, instant, now))
             if at is None and not cluster.retired:
-                reports.warn_if_old(cluster.name, now - instant.snapshot.at, setup.config.interval)
+                schedule = schedule_of(db, setup, cluster)
+                reports.warn_if_old(cluster.name, present_gap(db, cluster.id, now, schedule), schedule)
             rows += map(reports.finding_row, found)
             if form == "table":
                 coverage = states.load_subjects(db, cluster.id, instant.snapshot.number, []).coverage

@@ -9,6 +9,8 @@ from recorder.cli import terminal
 from recorder.cli.terminal import Span, brief_text, value_text
 from recorder.compare.notes import some
 from recorder.compare.pools import POOL
+from recorder.gaps import Gap
+from recorder.schedule import Schedule
 from schemas import times
 from schemas.findings import KINDS, SEVERITIES, Episode, Finding
 from schemas.records import COMPONENTS, Json, component_of
@@ -30,7 +32,6 @@ _STYLES = {
 }
 _EXPECTED = {"pending": "on disk", "at-risk": "upgraded", "skew": "peers", "default-moved": "upgraded"}
 _INDENT = 4
-_MISSED_INTERVALS = 3
 
 
 def ordered(episodes: Iterable[Episode]) -> list[Episode]:
@@ -169,10 +170,11 @@ def values(finding: Finding) -> Iterator[tuple[str, str]]:
         yield "default", text(finding.default)
 
 
-def warn_if_old(cluster: str, age: int, interval: str | None) -> None:
-    seconds = times.span(interval or "")
-    if seconds and age > _MISSED_INTERVALS * seconds * 1000:
-        terminal.warn(f"{cluster}: the last snapshot is {times.age(age)} old, and the interval is {interval}.")
+def warn_if_old(cluster: str, gap: Gap | None, schedule: Schedule) -> None:
+    if gap and gap.lasting:
+        terminal.warn(
+            f"{cluster}: the last snapshot is {times.age(gap.end - gap.start)} old, and one is due {schedule}."
+        )
 
 
 def coverage_summary(coverage: Iterable[Coverage]) -> str:
