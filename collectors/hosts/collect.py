@@ -24,7 +24,7 @@ _WITH_SUDO = (
 )
 _PASSWORD = rb"password is required|[Aa]uthentication is required"
 _RULE = "the rule in cprec.sudoers as /etc/sudoers.d/cprec, with this user's name"
-_BOTH = f"the probe as {INSTALLED} and {_RULE}. `cprec init` writes both out."
+_BOTH = f"the probe as {INSTALLED} and {_RULE}. `cprec init --files DIR` writes both out."
 _TIMED_OUT = 124
 
 

@@ -46,7 +46,7 @@ def reinstalling(stamp: Stamp) -> str:
     age = "another build than" if not theirs or theirs == ours else "older than" if theirs < ours else "newer than"
     return (
         f"{INSTALLED} is from cprec {stamp.version}, {age} this one ({_version()}). Write out this one's with "
-        f"`cprec init`, and reinstall it: `sudo install -m 755 cprec-probe {INSTALLED}`."
+        f"`cprec init --files DIR`, and reinstall it: `sudo install -m 755 cprec-probe {INSTALLED}`."
     )
 
 

@@ -1,0 +1,1 @@
+"""What `init` writes: a first config, and the files that ship with the package."""
