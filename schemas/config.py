@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from schemas import times
 from schemas.alerts import Alerts
 from schemas.audit import Audit
+from schemas.checkpoints import Checkpoints
 from schemas.clouds.subjects import Provider
 from schemas.rules.model import Override
 from schemas.secrets import Fingerprinter
@@ -143,6 +144,9 @@ class Cluster(Struct, frozen=True, omit_defaults=True, kw_only=True):
 class Config(Struct, frozen=True, omit_defaults=True, kw_only=True):
     database: Text | None = None
     fingerprint_key: Text | None = None
+    signing_key: Text | None = None
+    checkpoints: Checkpoints | None = None
+    controls: tuple[Text, ...] = ()  # files of the user's own
     catalogue: Text | None = None  # a folder of learned defaults
     waivers: Text | None = None
     interval: str | None = None  # how often snapshots are meant to be taken

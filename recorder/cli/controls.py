@@ -1,0 +1,2 @@
+def controls() -> None:
+    """Controls."""

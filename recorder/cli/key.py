@@ -1,0 +1,2 @@
+def key() -> None:
+    """Key."""
