@@ -8,6 +8,7 @@ from typing import Protocol
 
 from collectors.clouds.api import Cloud, Endpoint
 from collectors.deadline import Deadline
+from collectors.kubernetes.access import Access, Server, User
 from collectors.kubernetes.api import Api, Kubelets
 from collectors.ssh.target import SshTarget
 from schemas.config import Place
@@ -26,6 +27,10 @@ class Outside(Protocol):
         """The exit status, stdout and stderr."""
 
 
+def managed_access(cloud: Cloud, endpoint: Endpoint) -> Access:
+    return Access(context="", server=Server(url=endpoint.url, ca=endpoint.ca), user=User(issuer=cloud.token))
+
+
 class Live:
     """Imports each library when it is first needed, so that no run pays for one it does not use."""
 
@@ -40,12 +45,9 @@ class Live:
         return cloud
 
     def managed_api(self, cloud: Cloud, endpoint: Endpoint) -> AbstractContextManager[Api]:
-        from collectors.kubernetes.access import Access, Server, User
         from collectors.kubernetes.client import Client
 
-        return Client(
-            Access(context="", server=Server(url=endpoint.url, ca=endpoint.ca), user=User(issuer=cloud.token))
-        )
+        return Client(managed_access(cloud, endpoint))
 
     def kubelets(self, api: Api) -> Kubelets | None:
         from collectors.kubernetes.client import Client

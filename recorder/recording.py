@@ -1,8 +1,9 @@
 """Taking one snapshot of one cluster: collect, compare, store."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 import msgspec
@@ -37,6 +38,9 @@ from schemas.records import Json
 from schemas.rules.model import Override, shipped
 from schemas.secrets import Fingerprinter
 from schemas.state import Coverage, State
+
+_writing = threading.Lock()
+_SECONDS_IN_LINE = 10
 
 
 class RetiredError(CprecError):
@@ -130,7 +134,7 @@ class Recorder:
             past = recall(timeline, now, [finding for finding in stood if finding.kind != "out-of-band"])
             transitions = assess(now, past, overrides, cluster.governs) + audited.transitions(stood, overrides)
             if self.keep:
-                with database.transaction(db):
+                with _turn_to_write(), database.transaction(db):
                     row = row or writer.create_cluster(db, cluster.name, at)
                     _note_identity(db, row, collected.identity, at)
                     writer.add_snapshot(
@@ -171,6 +175,17 @@ class Recorder:
         db = stack.enter_context(database.writable(path))
         stack.enter_context(cluster_lock(path, name, progress))
         return db
+
+
+@contextmanager
+def _turn_to_write() -> Iterator[None]:
+    """SQLite's waiters sleep and poll, which leaves its lock unused. A long wait is left to it, since it says why."""
+    taken = _writing.acquire(timeout=_SECONDS_IN_LINE)
+    try:
+        yield
+    finally:
+        if taken:
+            _writing.release()
 
 
 def _in_force(cluster: Cluster, overrides: tuple[Override, ...], secrets: Fingerprinter) -> dict[str, Json]:

@@ -16,7 +16,12 @@ def join(keys: Iterable[str]) -> str:
 
 
 def split(setting: str) -> list[str]:
-    return [json.loads(key, strict=False) if key[0] == '"' else key for key in _KEY.findall(setting)]
+    return list(_keys(setting))
+
+
+@lru_cache(maxsize=8192)
+def _keys(setting: str) -> tuple[str, ...]:
+    return tuple(json.loads(key, strict=False) if key[0] == '"' else key for key in _KEY.findall(setting))
 
 
 def leaves(tree: Mapping[str, Json], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Json]]:

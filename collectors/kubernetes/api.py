@@ -10,6 +10,7 @@ from schemas.errors import SourceError
 
 KubeletMode = Literal["auto", "proxy", "direct", "off"]
 JSON = "application/json, */*"
+IDENTITY_PATH = "/api/v1/namespaces/kube-system"  # the first that a pass asks for
 
 
 class NotFound(SourceError):

@@ -13,9 +13,11 @@ from urllib.parse import urlsplit
 from collectors.deadline import Deadline
 from collectors.kubernetes import failures, proxies, tls
 from collectors.kubernetes.access import Access, Material, content
-from collectors.kubernetes.api import JSON, KubeletAddress
+from collectors.kubernetes.api import IDENTITY_PATH, JSON, KubeletAddress
 from collectors.kubernetes.credentials import Credential, Credentials
+from collectors.kubernetes.objects import decoded, text
 from collectors.kubernetes.transport import PORTS, Reply, Route, Transport
+from collectors.stamps import stamp
 from schemas.errors import SourceError
 
 _RETRIED = (429, 500, 502, 503, 504)
@@ -47,10 +49,11 @@ class Client:
         self._access = access
         self._credentials = Credentials(access)
         self._transport = Transport()
+        self._identity: str | None = None  # of the cluster that the open connections lead to
         self._lock = threading.Lock()
         self._context: Callable[..., ssl.SSLContext] = lru_cache(maxsize=8)(tls.context)
         # A file of pinned certificates may be megabytes, and is wanted once for each node.
-        self._ca: Callable[..., bytes] = lru_cache(maxsize=4)(lambda ca, what, _modified: content(ca, what))
+        self._ca = lru_cache(maxsize=4)(lambda ca, what, _stamp: content(ca, what))
         url = urlsplit(access.server.url)
         # On loopback, packing a large list takes the server longer than sending it.
         self._compress = access.server.compress and url.hostname not in _LOOPBACK
@@ -72,10 +75,34 @@ class Client:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._transport.close()
 
+    def rest(self, connections: int) -> None:
+        """Ends a pass, and leaves at most so many connections open for the next."""
+        self._transport.pool.park(connections)
+        self._credentials.rest()
+        self._ca.cache_clear()
+
     def get(self, path: str, deadline: Deadline, *, accept: str = JSON) -> bytes:
+        if path == IDENTITY_PATH:
+            return self._get_identity(deadline)
         return self._get(replace(self._server, accept=accept), path, deadline)
+
+    def _get_identity(self, deadline: Deadline) -> bytes:
+        """Over a new connection. The name may lead elsewhere by now, and one pass must not read two clusters."""
+        earlier, self._identity = self._identity, None
+        try:
+            body = self._get(self._server, IDENTITY_PATH, deadline)
+            self._identity = text(decoded(body, IDENTITY_PATH), "metadata", "uid")
+            return body
+        finally:
+            if earlier and earlier == self._identity:
+                self._transport.pool.resume()
+            else:
+                self._transport.pool.trim(0)
 
     def get_from_kubelet(self, kubelet: KubeletAddress, path: str, ca: Path | None, deadline: Deadline) -> bytes:
         if self._access.impersonation:
@@ -151,19 +178,14 @@ class Client:
         own = of_proxy = None
         with self._lock:  # threads must share a context, or they could not share connections
             what = "the certificate authority" if peer.is_api_server else "the kubelets' CA"
-            ca = self._ca(peer.ca, what, _modified(peer.ca)) if peer.ca else None
-            if peer.scheme == "https":
+            ca = self._ca(peer.ca, what, isinstance(peer.ca, Path) and stamp(peer.ca)) if peer.ca else None
+            if peer.scheme == "https" and ca is None and not (credential.pair or peer.insecure):
+                own = tls.public()
+            elif peer.scheme == "https":
                 own = self._context(ca, credential.pair, insecure=peer.insecure, system=ca is None)
             if proxy and proxy.startswith("https:"):
                 of_proxy = self._context(ca, credential.pair, insecure=peer.insecure, system=True)
         return Route(peer.host, peer.port, own, name, proxy, of_proxy)
-
-
-def _modified(material: Material) -> int | None:
-    try:
-        return material.stat().st_ctime_ns if isinstance(material, Path) else None
-    except OSError:
-        return None
 
 
 def _reading(peer: _Peer, path: str) -> str:

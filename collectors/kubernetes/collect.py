@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from collectors.context import Parsing
 from collectors.deadline import Deadline
-from collectors.kubernetes.api import Api, ApiOptions
+from collectors.kubernetes.api import IDENTITY_PATH, Api, ApiOptions
 from collectors.kubernetes.inventory import NodeList
 from collectors.kubernetes.objects import get_object, text, unexpected
 from collectors.kubernetes.sources import configz, kinds, kubeadm, metrics, pods, version
@@ -34,10 +34,9 @@ SOURCES = (NODES, *(source.name for source in _SOURCES))
 
 def read_identity(api: Api, deadline: Deadline) -> str:
     """The UID of kube-system, which lasts as long as the cluster. Raises SourceError."""
-    path = "/api/v1/namespaces/kube-system"
-    if uid := text(get_object(api, path, "Namespace", deadline), "metadata", "uid"):
+    if uid := text(get_object(api, IDENTITY_PATH, "Namespace", deadline), "metadata", "uid"):
         return uid
-    raise unexpected(path, "a Namespace with a UID")
+    raise unexpected(IDENTITY_PATH, "a Namespace with a UID")
 
 
 def collect(

@@ -2,6 +2,7 @@
 
 import base64
 import threading
+import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -9,6 +10,8 @@ from collectors.deadline import Deadline
 from collectors.kubernetes import plugin
 from collectors.kubernetes.access import Access, content
 from schemas.errors import SourceError
+
+_UNDATED_LIFE = 3600  # seconds; after a login as someone else, the old token may never be refused
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Credentials:
         self._lock = threading.Lock()
         self._issued: Credential | None = None
         self._expires: datetime | None = None
+        self._asked = 0.0
 
     def current(self, deadline: Deadline, rejected: Credential | None = None) -> Credential:
         """Threads that were all refused with `rejected` share one new answer of the plugin."""
@@ -36,9 +40,15 @@ class Credentials:
             expired = self._expires is not None and self._expires <= datetime.now(UTC)
             if self._issued is None or self._issued is rejected or expired:
                 self._issued, self._expires = self._issue(deadline)
+                self._asked = time.monotonic()
             return self._issued
         finally:
             self._lock.release()
+
+    def rest(self) -> None:
+        """Between passes. A provider's token without a date comes from a file, which the next pass reads again."""
+        if self._expires is None and (self._access.user.issuer or time.monotonic() - self._asked > _UNDATED_LIFE):
+            self._issued = None
 
     def _issue(self, deadline: Deadline) -> tuple[Credential, datetime | None]:
         user = self._access.user

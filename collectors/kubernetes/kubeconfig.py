@@ -1,7 +1,9 @@
 """Choosing a context from kubeconfig files, by kubectl's rules. Nothing is run or contacted here."""
 
 import os
+import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -12,6 +14,7 @@ from schemas.errors import CprecError, FileError, suggestion
 
 _PLUGIN_VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")
 _PLUGIN_EXTENSION = "client.authentication.k8s.io/exec"
+_parsing = threading.Lock()  # so that clusters which start together share one parse
 
 
 def resolve(kubeconfig: Sequence[Path] | None, context: str | None) -> Access:
@@ -56,6 +59,12 @@ def _load(path: Path) -> Entry:
     except OSError as error:
         problem = f"cannot read this kubeconfig: {error.strerror}. Check its path and mode."
         raise FileError(str(path), None, problem) from error
+    with _parsing:
+        return _parsed(path, data)
+
+
+@lru_cache(maxsize=8)  # one file may hold the contexts of hundreds of clusters
+def _parsed(path: Path, data: bytes) -> Entry:
     document = next(iter(yamltext.load_all(data, str(path))), yamltext.YamlDocument({}))
     if not isinstance(document.value, dict) or document.value.get("kind") not in ("Config", None, ""):
         problem = "not a kubeconfig, which has `clusters`, `contexts` and `users`. Check the path."

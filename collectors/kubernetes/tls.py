@@ -6,8 +6,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
+from collectors.stamps import stamp
 from schemas.errors import SourceError
 
 
@@ -37,6 +39,17 @@ def context(ca: bytes | None, pair: tuple[bytes, bytes] | None, *, insecure: boo
                 "the client certificate and key are not a matching, unencrypted PEM pair. Copy them again."
             ) from error
     return made
+
+
+def public() -> ssl.SSLContext:
+    """One for all clusters that need only the system's authorities, which take a megabyte. It holds no credential."""
+    places = ssl.get_default_verify_paths()
+    return _public(tuple(place and stamp(Path(place)) for place in (places.cafile, places.capath)))
+
+
+@lru_cache(maxsize=1)
+def _public(_stamps: object) -> ssl.SSLContext:
+    return context(None, None, insecure=False, system=True)
 
 
 @contextmanager

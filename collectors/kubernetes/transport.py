@@ -13,20 +13,22 @@ from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.client import IncompleteRead
+from http.client import HTTPException, IncompleteRead
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from urllib3 import BaseHTTPResponse, HTTPHeaderDict
 from urllib3.connection import HTTPConnection, HTTPSConnection, ProxyConfig
-from urllib3.exceptions import ProtocolError
+from urllib3.exceptions import HTTPError, ProtocolError
 from urllib3.util import parse_url
 
+from collectors.kubernetes.pool import Idle, Pool
 from schemas.errors import SourceError
 
 MAX_BYTES = 128 * 2**20
 PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 _PIECE = 2**16
+_WAIT_FOR_A_TURN, _WAIT_ON_AN_OLD_CONNECTION = 1.0, 2.0  # seconds at most; and a small part of what a request has
 _INTERRUPTED = "the read was interrupted. Run it again."
 
 
@@ -61,30 +63,32 @@ class Reply:
 @dataclass(eq=False)
 class _Exchange:
     route: Route
-    keep: bool
+    target: str
+    headers: Sequence[tuple[str, str]]
+    seconds: float
     result: Future[Reply] = field(default_factory=Future)
-    handle: socket.socket | None = None  # a duplicate, which stays valid whoever closes the original
+    handle: socket.socket | None = None
     abandoned: bool = False
 
 
 class Transport:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._idle: list[tuple[Route, HTTPConnection]] = []
         self._active: set[_Exchange] = set()
+        self.pool = Pool()
         self.closed = threading.Event()
 
     def get(
         self, route: Route, target: str, headers: Sequence[tuple[str, str]], seconds: float, *, keep: bool
     ) -> Reply:
         """Raises TimeoutError, or whatever the libraries raise. `keep` leaves the connection open."""
-        exchange = _Exchange(route, keep)
+        exchange = _Exchange(route, target, headers, seconds)
         with self._lock:
             if self.closed.is_set():
                 raise SourceError(_INTERRUPTED)
             self._active.add(exchange)
         try:
-            threading.Thread(target=self._run, args=(exchange, target, headers, seconds), daemon=True).start()
+            threading.Thread(target=self._run, args=(exchange, keep), daemon=True).start()
             if not wait([exchange.result], seconds).done:
                 raise TimeoutError
             return exchange.result.result()
@@ -99,59 +103,63 @@ class Transport:
             for exchange in self._active:
                 _settle(exchange, SourceError(_INTERRUPTED))
                 _cut(exchange)
-            while self._idle:
-                self._idle.pop()[1].close()
+        self.pool.close()
 
-    def _run(self, exchange: _Exchange, target: str, headers: Sequence[tuple[str, str]], seconds: float) -> None:
+    def _run(self, exchange: _Exchange, keep: bool) -> None:
+        idle = self.pool.take(exchange.route, min(_WAIT_FOR_A_TURN, exchange.seconds / 10)) if keep else None
+        outcome: Reply | Exception
         try:
-            reply = None
-            if exchange.keep and (idle := self._take_idle(exchange.route)):
-                # The server may have dropped it while it lay idle.
-                with suppress(ConnectionError, ssl.SSLEOFError):
-                    reply = self._ask(exchange, idle, target, headers, seconds)
-            reply = reply or self._ask(exchange, _connection(exchange.route), target, headers, seconds)
+            outcome, connection = self._over(exchange, idle)
         except Exception as error:
-            _settle(exchange, error)
-        else:
-            _settle(exchange, reply)
+            outcome, connection = error, None
+        if keep:
+            self.pool.give_back(exchange.route, connection)
+        elif connection:
+            connection.close()
+        _settle(exchange, outcome)
 
-    def _take_idle(self, route: Route) -> HTTPConnection | None:
-        with self._lock:
-            while self._idle:
-                bound_to, connection = self._idle.pop()
-                if bound_to == route and connection.is_connected:
-                    return connection
-                connection.close()
-        return None
+    def _over(self, exchange: _Exchange, idle: Idle | None) -> tuple[Reply, HTTPConnection | None]:
+        if idle and idle.old:
+            try:
+                return self._ask(exchange, idle.connection, min(_WAIT_ON_AN_OLD_CONNECTION, exchange.seconds / 5))
+            except (OSError, HTTPException, HTTPError):
+                self.pool.drop_old()
+        elif idle:
+            with suppress(ConnectionError, ssl.SSLEOFError):  # the server dropped it while it lay idle
+                return self._ask(exchange, idle.connection, exchange.seconds)
+        if exchange.abandoned:
+            raise TimeoutError
+        return self._ask(exchange, _connection(exchange.route), exchange.seconds)
 
     def _ask(
-        self,
-        exchange: _Exchange,
-        connection: HTTPConnection,
-        target: str,
-        headers: Sequence[tuple[str, str]],
-        seconds: float,
-    ) -> Reply:
-        reply = None
+        self, exchange: _Exchange, connection: HTTPConnection, silence: float
+    ) -> tuple[Reply, HTTPConnection | None]:
+        """The reply, and the connection if it is fit for another. `silence` is allowed before the reply begins."""
+        reply = pin = None
         try:
-            connection.timeout = seconds
+            connection.timeout = silence
             if connection.sock is None:
                 connection.connect()
             with self._lock:
                 if exchange.abandoned or connection.sock is None:
                     raise TimeoutError
-                exchange.handle = socket.socket(fileno=socket.dup(connection.sock.fileno()))
-            reply = _request(connection, exchange.route, target, headers)
-            return reply
+                # Inside a TLS proxy's tunnel it is wrapped. A file on it keeps its descriptor ours whoever closes it.
+                handle = exchange.handle = getattr(connection.sock, "socket", connection.sock)
+                pin = handle.makefile("rb", buffering=0)
+            with _request(connection, exchange.route, exchange.target, exchange.headers) as response:
+                handle.settimeout(exchange.seconds)
+                told = response.headers
+                reply = Reply(
+                    response.status, told.get("Content-Type", ""), told.get("Retry-After", ""), _body(response)
+                )
         finally:
             with self._lock:
-                if exchange.handle:
-                    exchange.handle.close()
-                    exchange.handle = None
-                if reply and exchange.keep and not exchange.abandoned:
-                    self._idle.append((exchange.route, connection))
-                else:
+                exchange.handle = None
+                if pin:
+                    pin.close()
+                if not (fit := reply is not None and not exchange.abandoned):
                     connection.close()
+        return reply, connection if fit else None
 
 
 def _settle(exchange: _Exchange, outcome: Reply | Exception) -> None:
@@ -166,7 +174,7 @@ def _cut(exchange: _Exchange) -> None:
     exchange.abandoned = True
     if exchange.handle:
         with suppress(OSError):
-            exchange.handle.shutdown(socket.SHUT_RDWR)
+            socket.socket.shutdown(exchange.handle, socket.SHUT_RDWR)  # under TLS, which is in use by another thread
 
 
 def _connection(route: Route) -> HTTPConnection:
@@ -210,20 +218,15 @@ def _proxy_login(proxy: SplitResult) -> dict[str, str]:
     return {"Proxy-Authorization": "Basic " + base64.b64encode(login.encode()).decode()}
 
 
-def _request(connection: HTTPConnection, route: Route, target: str, headers: Sequence[tuple[str, str]]) -> Reply:
+def _request(
+    connection: HTTPConnection, route: Route, target: str, headers: Sequence[tuple[str, str]]
+) -> BaseHTTPResponse:
     sent = HTTPHeaderDict([(name, text.encode().decode("latin-1")) for name, text in headers])
     if route.proxy and route.proxy.startswith("http") and not route.tls:
         target = f"http://{route.authority}{target}"
         sent.extend(_proxy_login(urlsplit(route.proxy)))
     connection.request("GET", target, headers=sent, preload_content=False, decode_content=False)
-    with connection.getresponse() as response:
-        received = response.headers
-        return Reply(
-            response.status,
-            received.get("Content-Type", ""),
-            received.get("Retry-After", ""),
-            _body(response),
-        )
+    return connection.getresponse()
 
 
 def _body(response: BaseHTTPResponse) -> bytes:

@@ -1,6 +1,9 @@
 """Connecting to a host: its settings, the way there, the check of its key, and only then the login."""
 
 import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,17 +19,29 @@ from collectors.ssh.target import Destination, SshTarget, destination
 from collectors.ssh.transport import Transport
 from collectors.ssh.trust import Trust
 from collectors.ssh.watch import Holdings, Watch
+from collectors.stamps import stamp
 from schemas.errors import SourceError
 
 _MOST_HOPS = 16
+_SECONDS_TO_ANSWER = 2.0
+
+
+@dataclass(frozen=True)
+class _Hop:
+    wanted: Destination
+    settings: Settings
+    files: object  # as they were before the login read them
+    transport: Transport
 
 
 class Connection:
     """A host that is verified and logged in to. It runs any number of commands, until one fails."""
 
-    def __init__(self, transport: Transport, holdings: Holdings) -> None:
-        self._transport = transport
+    def __init__(self, hops: Sequence[_Hop], config: Path | None, holdings: Holdings) -> None:
+        self._hops, self._transport = hops, hops[-1].transport
+        self._config = config
         self._holdings = holdings
+        self.opened = time.monotonic()
 
     @property
     def is_open(self) -> bool:
@@ -35,6 +50,26 @@ class Connection:
     def run(self, command: str, stdin: bytes, deadline: Deadline) -> Completed:
         watch = Watch(deadline, self._holdings, f"running the command on {self._transport.alias}")
         return watch.run(lambda: execute(self._transport, command, stdin))
+
+    def rest(self) -> None:
+        for hop in self._hops:
+            hop.transport.rest()
+
+    def still_serves(self, deadline: Deadline) -> bool:
+        """Whether the host answers, and the config and keys are as they were. If not, it is closed."""
+        watch = Watch(Deadline(min(_SECONDS_TO_ANSWER, deadline.seconds / 5)), self._holdings, "checking a connection")
+
+        def check() -> None:
+            for hop in self._hops:
+                if (resolve(hop.wanted, self._config, watch), _files(hop.settings)) != (hop.settings, hop.files):
+                    self.close()
+            self._transport.global_request("keepalive@openssh.com")  # a refusal is an answer too
+
+        try:
+            watch.run(check)
+        except SourceError:
+            return False
+        return self.is_open
 
     def close(self) -> None:
         self._holdings.close()
@@ -45,7 +80,14 @@ def connect(target: SshTarget, deadline: Deadline) -> Connection:
     holdings = Holdings()
     watch = Watch(deadline, holdings, f"connecting to {wanted.host}")
     route = _Route(target.config, watch)
-    return Connection(watch.run(lambda: route.reach(wanted, address=target.address)), holdings)
+    watch.run(lambda: route.reach(wanted, address=target.address))
+    return Connection(route.reached, target.config, holdings)
+
+
+def _files(settings: Settings) -> object:
+    certificates = (Path(f"{key}-cert.pub") for key in settings.identity_files)
+    own = (*settings.identity_files, *settings.certificate_files, *certificates)
+    return [path and stamp(path) for path in (*own, *settings.known_hosts, settings.revoked_host_keys)]
 
 
 class _Route:
@@ -53,6 +95,7 @@ class _Route:
         self._config = config
         self._watch = watch
         self._hops = 0
+        self.reached: list[_Hop] = []
 
     def reach(self, wanted: Destination, via: Transport | None = None, address: str | None = None) -> Transport:
         self._hops += 1
@@ -66,11 +109,13 @@ class _Route:
             if not address or settings.hostname.lower() != wanted.host.lower():
                 raise
             return self.reach(replace(wanted, address=address), via)
+        files = _files(settings)
         trust = Trust(settings, self._watch, by_address=wanted.address is not None)
         transport = self._handshake(line, settings, trust.algorithms())
         key = transport.get_remote_server_key()
         trust.verify(key.public_blob.key_blob if key.public_blob else key.asbytes())
         log_in(transport, settings, self._watch)
+        self.reached.append(_Hop(wanted, settings, files, transport))
         return transport
 
     def _last_jump(self, settings: Settings) -> Transport | None:

@@ -23,6 +23,7 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 logging.getLogger("paramiko").propagate = False
 
 _KEYWORDS = {"ciphers": "ciphers", "digests": "macs", "kex": "kexalgorithms"}
+_KEEPALIVE_SECONDS = 60
 _LOGIN_REPLIES = (
     common.MSG_SERVICE_ACCEPT,
     common.MSG_USERAUTH_SUCCESS,
@@ -102,6 +103,12 @@ class Transport(paramiko.Transport):
         if (reply := self._login.replies.get()) is None:
             raise EOFError
         return reply
+
+    def rest(self) -> None:
+        """Keeps firewalls from forgetting the connection, and its thread from waking ten times a second."""
+        self.set_keepalive(_KEEPALIVE_SECONDS)
+        with suppress(OSError):  # it has just been closed
+            self.sock.settimeout(_KEEPALIVE_SECONDS / 4)
 
     def run(self) -> None:
         # Its last act is to close its stream, which raises if that is a tunnel through a lost connection.

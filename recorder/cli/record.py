@@ -1,6 +1,7 @@
 """`snapshot` and `check`: the commands that read clusters."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -23,6 +24,19 @@ if TYPE_CHECKING:
 _CLUSTERS_AT_ONCE = 8
 
 
+@dataclass(frozen=True)
+class _Result:
+    """What is printed of a snapshot. Hundreds of whole states would take gigabytes."""
+
+    cluster: str
+    snapshot: int
+    at: int
+    changes: int | None
+    complete: bool
+    findings: list[Episode]  # open or waived
+    coverage: list[Coverage]
+
+
 def snapshot(
     context: typer.Context,
     names: options.Clusters = None,
@@ -37,17 +51,16 @@ def snapshot(
         check_tag(tag)
     results, failed = _record(options.setup_of(context), names or [], tag, keep=True)
     for result in results:
-        reports.warn_of_gaps(result.cluster, result.views.state.coverage.values())
+        reports.warn_of_gaps(result.cluster, result.coverage)
     if form == "json":
         formats.print_json([_summary(result, tag) for result in results])
     for result in results if form == "table" else ():
-        state = result.views.state
         changed = "first snapshot" if result.changes is None else counted(result.changes, "change")
         terminal.line(
-            (f"{result.cluster} @{state.snapshot}", "bold"),
-            f" recorded: {changed}, {reports.tally(result.standing)}",
+            (f"{result.cluster} @{result.snapshot}", "bold"),
+            f" recorded: {changed}, {reports.tally(result.findings)}",
         )
-        terminal.line(reports.coverage_summary(state.coverage.values()), indent=4)
+        terminal.line(reports.coverage_summary(result.coverage), indent=4)
     if failed or not all(result.complete for result in results):
         raise typer.Exit(options.EXIT_ERROR if failed else options.EXIT_INCOMPLETE)
 
@@ -75,12 +88,9 @@ def check(
     if upgrade_to is not None and (target is None or not target.startswith("1.")):
         raise CprecError(f"--upgrade-to: {upgrade_to!r} is not a Kubernetes version. Give one such as 1.34 or v1.34.3.")
     setup = options.setup_of(context)
-    results, failed = _record(setup, names or [], None, keep=not no_record)
-    found, coverage = {}, {}
-    for result in results:
-        ahead, limits = result.forecast(target) if target else ([], [])
-        found[result.cluster] = reports.ordered([*result.standing, *ahead])
-        coverage[result.cluster] = [*result.views.state.coverage.values(), *limits]
+    results, failed = _record(setup, names or [], None, keep=not no_record, upgrade_to=target)
+    found = {result.cluster: reports.ordered(result.findings) for result in results}
+    coverage = {result.cluster: result.coverage for result in results}
     outcome = Outcome([episode for listed in found.values() for episode in listed], coverage, failed, fail_on)
     if form == "json":
         formats.print_json(
@@ -99,34 +109,43 @@ def check(
 
         print(markdown(outcome))
     for result in results if form == "table" else ():
-        _print_check(result, found[result.cluster], coverage[result.cluster], no_record)
+        _print_check(result, found[result.cluster], no_record)
     raise typer.Exit(outcome.exit_status)
 
 
-def _print_check(result: "Recorded", found: Sequence[Episode], coverage: Sequence[Coverage], unrecorded: bool) -> None:
-    which = "(not recorded)" if unrecorded else f"@{result.views.state.snapshot}"
+def _print_check(result: _Result, found: Sequence[Episode], unrecorded: bool) -> None:
+    which = "(not recorded)" if unrecorded else f"@{result.snapshot}"
     terminal.line((f"{result.cluster} {which}", "bold"), f": {reports.tally(found)}")
     reports.print_findings(episode for episode in found if episode.state == "open")
     terminal.line()
-    reports.print_coverage(coverage)
+    reports.print_coverage(result.coverage)
 
 
-def _summary(result: "Recorded", tag: str | None) -> dict[str, object]:
-    state = result.views.state
+def _summary(result: _Result, tag: str | None) -> dict[str, object]:
+    waived = sum(episode.state != "open" for episode in result.findings)
     return {
         "cluster": result.cluster,
-        "snapshot": state.snapshot,
+        "snapshot": result.snapshot,
         "at": times.iso(result.at),
         "tag": tag,
         "changes": result.changes,
-        "open_findings": len(result.open),
-        "waived": len(result.standing) - len(result.open),
+        "open_findings": len(result.findings) - waived,
+        "waived": waived,
         "complete": result.complete,
-        "coverage": [reports.coverage_row(result.cluster, item) for item in state.coverage.values()],
+        "coverage": [reports.coverage_row(result.cluster, item) for item in result.coverage],
     }
 
 
-def _record(setup: Setup, names: Sequence[str], tag: str | None, keep: bool) -> tuple[list["Recorded"], list[str]]:
+def _result(done: "Recorded", upgrade_to: str | None) -> _Result:
+    ahead, limits = done.forecast(upgrade_to) if upgrade_to else ([], [])
+    state = done.views.state
+    findings, coverage = [*done.standing, *ahead], [*state.coverage.values(), *limits]
+    return _Result(done.cluster, state.snapshot, done.at, done.changes, done.complete, findings, coverage)
+
+
+def _record(
+    setup: Setup, names: Sequence[str], tag: str | None, keep: bool, upgrade_to: str | None = None
+) -> tuple[list[_Result], list[str]]:
     """What was recorded, and the fatal error of each cluster that met one. That costs the others nothing."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -137,9 +156,10 @@ def _record(setup: Setup, names: Sequence[str], tag: str | None, keep: bool) -> 
     threads = ThreadPoolExecutor(_CLUSTERS_AT_ONCE)
     with terminal.progress("recording" if keep else "reading") as progress:
 
-        def one(cluster: Cluster) -> "Recorded | CprecError":
+        def one(cluster: Cluster) -> _Result | CprecError:
             try:
-                return recorder.record(cluster, tag, lambda step: progress(f"{cluster.name}: {step}"))
+                done = recorder.record(cluster, tag, lambda step: progress(f"{cluster.name}: {step}"))
+                return _result(done, upgrade_to)
             except CprecError as error:
                 if len(chosen) == 1:
                     raise

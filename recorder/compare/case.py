@@ -7,7 +7,9 @@ from recorder.compare.direction import weakened_by
 from recorder.compare.effective import Settings, Value
 from recorder.compare.views import Views
 from schemas.findings import Finding, Kind, Severity, Trigger
-from schemas.records import FILE, PROCESS, Json
+from schemas.records import FILE, PROCESS, Json, View
+
+_OTHER_VIEWS: tuple[View, ...] = ("on-disk", "regenerated", "declared")
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Case:
     def settings(self) -> set[str]:
         """Every setting on which there could be a finding."""
         names = self.running.notable()
-        for view in ("on-disk", "regenerated", "declared"):
+        for view in _OTHER_VIEWS:
             names |= self.now.of(self.subject, view).notable()
         if self.before and self.before.baseline and (baseline := self.running.baseline):
             names |= set(map(baseline.name, self.before.notable()))
@@ -39,6 +41,14 @@ class Case:
                 old = self.before.baseline.values
                 names |= {name for name, value in baseline.values.items() if old.get(name, value) != value}
         return {name for name in names if "history" not in self.running.traits(name)}
+
+    def basis(self) -> tuple[object, ...]:
+        """Equal for subjects with the same values from the same sources, in each view and before."""
+        views = (self.before, self.running, *(self.now.of(self.subject, view) for view in _OTHER_VIEWS))
+        return tuple(
+            view and (view.basis(), *(layer.source for layers in view.parts.values() for layer in layers))
+            for view in views
+        )
 
     def fresh(self, setting: str) -> Value | None:
         value = self.running.get(setting)

@@ -35,7 +35,7 @@ def component_findings(now: Views, past: Past, earlier: Sequence[Finding]) -> It
         subject: Case(subject, now, past.last if subject in known else past.returned.get(subject))
         for subject in now.topology.components
     }
-    groups = [group for case in cases.values() for group in _of_subject(case, standing.get(case.subject, []))]
+    groups = list(_of_subjects(cases.values(), standing))
     reported = {(pool_of(now, item.subject), item.kind, item.setting) for group in groups for item in group}
     inherited: dict[str, list[Finding]] = {}
     for subject in sorted(standing.keys() - cases.keys()):
@@ -66,6 +66,20 @@ def component_findings(now: Views, past: Past, earlier: Sequence[Finding]) -> It
     yield from ([item] for item in skews(list(cases.values()), [i for i in earlier if i.kind == "skew"], explained))
     if mixed := mixed_versions(now):
         yield [mixed]
+
+
+def _of_subjects(cases: Iterable[Case], standing: Mapping[str, list[Finding]]) -> Iterator[list[Finding]]:
+    """A pool's kubelets are alike, so one that is unchanged and quiet speaks for the others."""
+    quiet = set()
+    for case in cases:
+        if case.subject in standing:
+            yield from _of_subject(case, standing[case.subject])
+        elif (basis := case.basis()) not in quiet:
+            groups = list(_of_subject(case, ()))
+            # What a change amounts to depends on the node's own processes too.
+            if not groups and not any(map(case.replaced, case.settings())):
+                quiet.add(basis)
+            yield from groups
 
 
 def _of_subject(case: Case, earlier: Iterable[Finding]) -> Iterator[list[Finding]]:

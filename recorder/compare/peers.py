@@ -94,7 +94,8 @@ def _among(peers: Sequence[Case], setting: str, standing: dict[tuple[str, str | 
     known = [Member(case, value) for case in peers if (value := case.running.get(setting))]
     in_version = [member for member in known if _in_version(member.case, setting)]
     known = in_version or known  # a peer whose version lacks the setting does not disagree about it
-    reference, odd = majority(known, setting) if known else (None, [])
+    unanimous = all(member.value.value == known[0].value.value for member in known)
+    reference, odd = (None, []) if unanimous else majority(known, setting)
     differing = {member.case.subject: member for member in odd}
     agreeing = [member for member in known if member.case.subject not in differing]
     confirmed = any(not member.value.stale for member in agreeing)

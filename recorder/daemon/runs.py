@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from collectors import descriptors
 from schemas.config import Cluster
 
 Work = Callable[[Cluster, Callable[[str], None]], None]  # given a function by which it tells each step
 _SILENT_SECONDS = 1.0
 _IDLE_SHARE = 0.5  # of one core
 _LEAST_PATIENCE = 300
+_DESCRIPTORS_PER_RUN = 16  # of one that waits: the database, its lock and some connections
 
 
 @dataclass
@@ -71,6 +73,7 @@ class Runs:
 
     def _admit(self) -> None:
         free = self.places - sum(not run.aside for run in self._running.values())
+        free = min(free, max(self.places, descriptors.limit() // _DESCRIPTORS_PER_RUN) - len(self._running))
         ready = [] if self._stopping else [name for name in self._due if name not in self._running]
         for name in ready[: max(free, 0)]:
             run = _Run(self._due[name], time.monotonic())

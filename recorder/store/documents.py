@@ -1,6 +1,7 @@
 """Documents: canonical JSON, stored once under the hash of its bytes."""
 
 import sqlite3
+from collections.abc import Sequence
 from typing import TypeVar
 
 import msgspec
@@ -10,18 +11,26 @@ from schemas.state import canonical, digest
 
 T = TypeVar("T")
 REDACTED = "(redacted)"
+_ROWS_AT_ONCE = 250
 
 
 def put(db: sqlite3.Connection, value: object) -> bytes:
+    return put_all(db, [value])[0]
+
+
+def put_all(db: sqlite3.Connection, values: Sequence[object]) -> list[bytes]:
     """Content that was redacted and is seen again is stored again: the present must never be unknown."""
-    body = canonical(value)
-    content_hash = digest(body)
-    db.execute(
-        """INSERT INTO documents (hash, body) VALUES (?, ?)
-        ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body IS NULL""",
-        (content_hash, body.decode()),
-    )
-    return content_hash
+    hashes: list[bytes] = []
+    # Many to a statement: after each one, a thread that holds the write lock waits its turn at the interpreter.
+    for start in range(0, len(values), _ROWS_AT_ONCE):
+        rows = [(digest(body), body.decode()) for body in map(canonical, values[start : start + _ROWS_AT_ONCE])]
+        db.execute(
+            f"""INSERT INTO documents (hash, body) VALUES {", ".join(["(?, ?)"] * len(rows))}
+            ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body IS NULL""",
+            [column for row in rows for column in row],
+        )
+        hashes += (content_hash for content_hash, _ in rows)
+    return hashes
 
 
 def body_or_outline(alias: str) -> str:

@@ -73,8 +73,8 @@ def add_snapshot(
     after |= {slot: digest(canonical(value)) for slot, value in own.items()}
     before = states.hashes(db, cluster, last)
     changed = sorted(slot for slot, content_hash in after.items() if before.get(slot) != content_hash)
-    for slot in changed:
-        after[slot] = documents.put(db, own[slot] if slot in own else state.entries[slot].document)
+    stored = documents.put_all(db, [own[slot] if slot in own else state.entries[slot].document for slot in changed])
+    after.update(zip(changed, stored, strict=True))
     payload = SnapshotTaken(
         took=max(at - started, 0),
         tag=tag,
