@@ -7,6 +7,12 @@ from msgspec import Meta, Struct
 Text = Annotated[str, Meta(min_length=1)]
 Verb = Literal["create", "update", "patch", "delete", "deletecollection"]
 
+CLOUD_LOGS = {"cloudwatch": "eks", "cloudtrail": "eks", "cloud_logging": "gke", "activity_log": "aks"}
+FILE_SOURCE, SSH_SOURCE = "audit:file", "audit:ssh"  # + `:PATH`, and `:HOST:PATH`
+LOST = "A stretch of the log may be lost"  # in a coverage's detail, this keeps attribution from being certain
+GROUP = "group:"  # in `trusted_actors`
+FILE_TIMES = "file-times"  # a part of `Host/NAME`, whose facts are {subject: {part: {path, modified, owner, content}}}
+
 
 class Audit(Struct, frozen=True, omit_defaults=True, kw_only=True):
     files: tuple[Text, ...] = ()  # Kubernetes audit logs on this host, with their rotations

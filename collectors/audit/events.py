@@ -78,8 +78,10 @@ def write_among(event: Json, recorded: Mapping[tuple[str, str], Recorded]) -> Wr
 
 
 def _upkeep(write: Write, kind: Recorded) -> bool:
-    """What Kubernetes' components do all day: tending nodes, and sweeping each kind out of a namespace that goes."""
-    return is_component(write) and (kind.label == "Node" or write.verb == "deletecollection")
+    """What controllers do all day: tending nodes, and sweeping each kind out of a namespace that goes."""
+    if kind.label == "Node":
+        return write.actor.startswith(("system:", "eks:")) and write.actor != "system:admin" and not write.acting_as
+    return is_component(write) and write.verb == "deletecollection"
 
 
 def _subject(event: Json, kind: Recorded, verb: str) -> str:

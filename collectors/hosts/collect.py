@@ -31,10 +31,10 @@ _TIMED_OUT = 124
 def probe_command(sudo: bool, patch_folders: Sequence[str]) -> tuple[str, bytes]:
     """The remote command and its stdin."""
     shell = ["sh", "-c", _WITH_SUDO, "sh"] if sudo else ["sh", "-s", "--"]
-    return " ".join(map(_quoted, [*shell, *dict.fromkeys(patch_folders)])), script().encode()
+    return " ".join(map(quoted, [*shell, *dict.fromkeys(patch_folders)])), script().encode()
 
 
-def _quoted(word: str) -> str:
+def quoted(word: str) -> str:
     """One word in sh, csh and fish alike, which disagree about `!` and backslashes inside quotes."""
     if not word.isprintable():
         raise CprecError(f"The patch folder {word!r} has a control character in its name. Rename it.")

@@ -1,9 +1,10 @@
 """A host's reading while it is being put together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from collectors.context import Parsing
+from collectors.hosts.reply import File
 from schemas.records import Document, Observation, Reading, Unread, View
 
 Previous = Callable[[str, str, str], Document | None]
@@ -19,6 +20,7 @@ class Gathered:
     unread: list[Unread] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # each makes the outcome partial
     notes: list[str] = field(default_factory=list)
+    files: dict[tuple[str, str], Sequence[File]] = field(default_factory=dict)  # behind each on-disk subject and part
 
     def before(self, subject: str, part: str) -> Document | None:
         return self.previous(self.source, subject, part)

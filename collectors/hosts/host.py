@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from collectors.hosts import naming
+from collectors.hosts.filetimes import record_file_times
 from collectors.hosts.gathered import Gathered
 from collectors.hosts.ondisk import Definition, from_manifest, from_unit, record_on_disk
 from collectors.hosts.reply import Reply
@@ -24,6 +25,7 @@ def record_host(host: str, reply: Reply, nodes: Sequence[Node], gathered: Gather
         _record_running(subject, member, _installer(subject, member, definitions), reply, gathered)
         if member.definitions and reply.root:
             record_on_disk(subject, member.definitions, gathered)
+    record_file_times(host, gathered)
     _record_limits(reply, gathered)
     _record_stopped(node, set(members), gathered)
     if not reply.root or not all_manifests or reply.remarks.keys() & {"no-systemd", "bundle"}:

@@ -1,5 +1,6 @@
 """What a restart will load: static pod manifests and system units."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from collectors.hosts.commands import Command, read_command, with_config_file
 from collectors.hosts.files import file_document, mapping_in
 from collectors.hosts.gathered import Gathered
 from collectors.hosts.pointers import pointers
-from collectors.hosts.reply import Owner, Place, Unit
+from collectors.hosts.reply import File, Owner, Place, Unit
 from collectors.staticpods import component_in
 from schemas.errors import SourceError
 from schemas.records import FLAGS, Json, Unread
@@ -86,13 +87,21 @@ def record_on_disk(subject: str, definitions: Sequence[Definition], gathered: Ga
         else:
             more = gathered.parsing.secrets.redact(facts) if part == FLAGS else {}
             gathered.observe(subject, "on-disk", part, replace(document, facts=document.facts | more))
+            gathered.files[subject, part] = command.loaded if part == command.loaded_part else _own_files(chosen)
     for pointer in pointers(chosen.component):
         unread = Unread(subject, "on-disk", pointer.part)
         if pointer.is_config and pointer.setting in command.documents[FLAGS].unknown:
             gathered.miss(unread)
         elif pointer.is_config and (written := pointer.paths(command.settings)):
             try:
-                document, _ = file_document(pointer, written, chosen.owner, gathered.parsing.secrets)
+                document, files = file_document(pointer, written, chosen.owner, gathered.parsing.secrets)
+                gathered.files[subject, pointer.part] = files
                 gathered.observe(subject, "on-disk", pointer.part, document)
             except SourceError as error:
                 gathered.miss(unread, f"{chosen.component}: {error}")
+
+
+def _own_files(definition: Definition) -> list[File]:
+    """The probe gives no time for a unit's files, so a time of another would not be that of the change."""
+    place = definition.owner
+    return [dataclasses.replace(place.itself, owner=place.facts.get("owner"))] if isinstance(place, Place) else []

@@ -54,6 +54,7 @@ class File:
     changed: int = 0
     modified: int = 0
     text: str = ""
+    owner: str | None = None  # a UID; the probe gives it for manifests, as a fact
 
     @property
     def fault(self) -> str | None:

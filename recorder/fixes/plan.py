@@ -1,5 +1,6 @@
 """The fix for any finding, made safe to print."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -40,6 +41,8 @@ def _unsealed(problem: Problem) -> Fix:
     if finding.kind == "blind":
         again = "Nothing is known to be wrong with the cluster itself. Then take a snapshot."
         return Fix(revert=Way(f"Make {finding.subject} readable. {finding.message}"), notes=(again,))
+    if finding.kind == "out-of-band":
+        return _after_a_write(problem)
     if (finding.subject, finding.setting) == ("Cluster", "version"):
         return Fix(revert=Way(f"Finish the upgrade on every node, kubelets included. Now: {spoken(finding.value)}."))
     if component_of(finding.subject) in COMPONENTS or finding.subject.startswith(POOL):
@@ -51,6 +54,19 @@ def _unsealed(problem: Problem) -> Fix:
     if finding.kind == "conflict" or Inventory(problem.views.state).slot(finding.subject):
         return refreshed_object_fix(problem) if finding.adopted else object_fix(problem)
     return Fix(notes=(f"The last snapshot does not record {finding.subject}, so there is nothing to work from.",))
+
+
+def _after_a_write(problem: Problem) -> Fix:
+    """A log says who wrote, and not what."""
+    accept = (
+        f"If it was in order, close it with {problem.ack}. To trust its actor from now on, add to `trusted_actors`."
+    )
+    undo = (
+        f"See what changed with `cprec history CLUSTER {shlex.quote(problem.finding.subject)}`, and undo it. "
+        f"Then close this with {problem.ack}."
+    )
+    note = "What was written and undone between two snapshots is only in the audit log, if that keeps bodies."
+    return Fix(Way(accept), Way(undo), (note,))
 
 
 def _needs_secret(way: Way) -> bool:

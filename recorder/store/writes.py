@@ -6,17 +6,19 @@ from fnmatch import fnmatchcase
 
 from recorder.store import documents, remnants, writer
 from recorder.store.chain import WritesLogged
+from recorder.store.clusters import ClusterRow
 from schemas.audit import Write
 from schemas.records import Json, component_of
 from schemas.state import canonical, digest
 
-_SELECT = f"""
-    SELECT {documents.body_or_outline("d")}, w.source, w.subject
-    FROM writes w INDEXED BY {{index}} JOIN documents d ON d.id = w.document
-    WHERE w.cluster = ? AND w.at BETWEEN ? AND ? {{more}} ORDER BY w.at, w.document
+_BODY = documents.body_or_outline("d")
+_WRITES = "writes w INDEXED BY writes_by_time JOIN documents d ON d.id = w.document"
+_PERIOD = "w.cluster = ? AND w.at BETWEEN ? AND ?"
+_BY_TIME = f"SELECT {_BODY}, w.source, w.subject FROM {_WRITES} WHERE {_PERIOD} ORDER BY w.at, w.document"
+_TOUCHING = f"""
+    SELECT {_BODY}, w.source, (SELECT snapshot FROM chain WHERE cluster = w.cluster AND seq = w.since)
+    FROM {_WRITES} WHERE {_PERIOD} AND (w.subject = ? OR w.subject GLOB '*[*]') ORDER BY w.at, w.document
 """
-_BY_TIME = _SELECT.format(index="writes_by_time", more="")
-_BY_SUBJECT = _SELECT.format(index="writes_by_subject", more="AND w.subject = ?")
 _KNOWN = "SELECT 1 FROM writes WHERE cluster = ? AND document = (SELECT id FROM documents WHERE hash = ?)"
 
 
@@ -36,12 +38,23 @@ def between(
             yield documents.decode(body, Write), source
 
 
-def to_subject(
+def touching(
     db: sqlite3.Connection, cluster_id: int, subject: str, start_ms: int, end_ms: int
-) -> Iterator[tuple[Write, str]]:
-    """Likewise, of exactly that subject."""
-    for body, source, _ in db.execute(_BY_SUBJECT, (cluster_id, start_ms, end_ms, subject)):
-        yield documents.decode(body, Write), source
+) -> Iterator[tuple[Write, str, int]]:
+    """Likewise, those that may be to one subject, each also with the snapshot that found it."""
+    for body, source, snapshot in db.execute(_TOUCHING, (cluster_id, start_ms, end_ms, subject)):
+        if (write := documents.decode(body, Write)).may_be(subject):
+            yield write, source, snapshot
+
+
+def watched_since(db: sqlite3.Connection, cluster: ClusterRow) -> int:
+    """When the cluster that now has the name was first recorded or, if that is pruned, where the record starts."""
+    if cluster.epoch > 1:  # a redaction starts an epoch too, but of the same cluster
+        query = """SELECT at FROM chain WHERE cluster = ? AND type = 'cluster'
+            AND json_extract(payload, '$.action') = 'confirm' ORDER BY seq DESC LIMIT 1"""
+        if confirmed := db.execute(query, (cluster.id,)).fetchone():
+            return int(confirmed[0])
+    return int(db.execute("SELECT at FROM chain WHERE cluster = ? ORDER BY seq LIMIT 1", (cluster.id,)).fetchone()[0])
 
 
 def unknown(db: sqlite3.Connection, cluster_id: int, writes: Iterable[Write]) -> list[Write]:

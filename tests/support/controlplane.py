@@ -17,8 +17,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 
 class ControlPlane:
-    def __init__(self, binaries, folder, stack):
+    def __init__(self, binaries, folder, stack, users=None, flags=()):
         self.binaries, self.folder, self._stack = binaries, folder, stack
+        self._users, self._flags = {"admin": "system:masters"} | (users or {}), flags
         self.kubeconfig = folder / "kubeconfig"
         self._client, self._peer, self._port = _free_ports(3)
         self._server = None
@@ -56,6 +57,7 @@ class ControlPlane:
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-account-key-file={self.folder}/sa.key",
             f"--service-account-signing-key-file={self.folder}/sa.key",
+            *self._flags,
         )
         give_up = time.monotonic() + 120
         while self.kubectl("get", "--raw", "/readyz", check=False) != "ok":
@@ -68,16 +70,17 @@ class ControlPlane:
         self._run("kube-controller-manager", *flags)
 
     def _write_credentials(self):
-        token, key = secrets.token_hex(16), ec.generate_private_key(ec.SECP256R1())
+        tokens, key = {user: secrets.token_hex(16) for user in self._users}, ec.generate_private_key(ec.SECP256R1())
         form = serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
         (self.folder / "sa.key").write_bytes(key.private_bytes(*form))
-        (self.folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
+        lines = (f"{tokens[user]},{user},{user},{group}\n" for user, group in self._users.items())
+        (self.folder / "tokens.csv").write_text("".join(lines))
         server = {"server": f"https://127.0.0.1:{self._port}", "certificate-authority": f"{self.folder}/apiserver.crt"}
         config = {
             "current-context": "plane",
             "contexts": [{"name": "plane", "context": {"cluster": "plane", "user": "admin"}}],
             "clusters": [{"name": "plane", "cluster": server}],
-            "users": [{"name": "admin", "user": {"token": token}}],
+            "users": [{"name": user, "user": {"token": token}} for user, token in tokens.items()],
         }
         self.kubeconfig.write_text(json.dumps({"apiVersion": "v1", "kind": "Config", **config}))
 
@@ -89,9 +92,10 @@ class ControlPlane:
 
 
 @contextmanager
-def control_plane(binaries, folder, controllers=False):
+def control_plane(binaries, folder, controllers=False, users=None, flags=()):
+    """`users` are more names for `kubectl --user`, each with its group. `flags` are for the API server."""
     with ExitStack() as stack:
-        plane = ControlPlane(binaries, folder, stack)
+        plane = ControlPlane(binaries, folder, stack, users, flags)
         plane.start_etcd()
         plane.start_api_server()
         if controllers:

@@ -1,0 +1,69 @@
+"""`out-of-band`: writes by anyone outside `trusted_actors`."""
+
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from recorder.attribution.wording import did
+from recorder.compare.notes import some
+from recorder.compare.views import Views
+from schemas.audit import GROUP, Write, is_component
+from schemas.config import Cluster
+from schemas.findings import Finding, Transition
+from schemas.rules.model import Override
+
+# The users as which a provider runs its part of the control plane.
+_PROVIDERS_OWN = {
+    "eks": ("eks:*",),
+    "gke": ("system:addon-manager", "system:gke-*", "system:cluster-autoscaler", "system:cloud-controller-manager"),
+}
+
+
+def untrusted(writes: Iterable[Write], cluster: Cluster) -> list[Write]:
+    """Oldest first. Who authenticated counts, and not whom they impersonated."""
+    if not cluster.trusted_actors:
+        return []
+    groups = [pattern.removeprefix(GROUP) for pattern in cluster.trusted_actors if pattern.startswith(GROUP)]
+    users = [pattern for pattern in cluster.trusted_actors if not pattern.startswith(GROUP)]
+    users += _PROVIDERS_OWN.get(cluster.place.provider, ()) if cluster.place else ()
+
+    def trusted(write: Write) -> bool:
+        return (
+            is_component(write)
+            or any(fnmatchcase(write.actor, pattern) for pattern in users)
+            or any(fnmatchcase(group, pattern) for pattern in groups for group in write.groups)
+        )
+
+    return sorted((write for write in writes if not trusted(write)), key=lambda write: write.at)
+
+
+def out_of_band(
+    writes: Sequence[Write], standing: Sequence[Finding], overrides: Sequence[Override], now: Views
+) -> list[Transition]:
+    """The findings that open or change. None ends here: that takes an `ack`."""
+    earlier = {finding.subject: finding for finding in standing if finding.kind == "out-of-band"}
+    usual, current = now.rules.kinds["out-of-band"], dict(earlier)
+    by_subject: dict[str, list[Write]] = {}
+    for write in writes:
+        by_subject.setdefault(write.subject, []).append(write)
+    for subject, own in by_subject.items():
+        was = earlier.get(subject)
+        actors = {write.actor for write in own}.union(was.value if was and isinstance(was.value, list) else ())
+        moments = [own[0].at, own[-1].at, *(was.between if was and was.between else ())]
+        others = sorted(actors - {own[-1].actor})
+        also = f" {some(others)} also wrote to it." if others else ""
+        current[subject] = Finding(
+            kind="out-of-band",
+            subject=subject,
+            severity=usual.severity,
+            message=f"{did(own[-1])}, and is not in `trusted_actors`.{also} {usual.why}",
+            value=sorted(actors),
+            snapshot=now.state.snapshot,
+            between=(min(moments), max(moments)),
+        )
+    rated = (
+        replace(finding, severity=next((item.severity for item in overrides if item.matches(finding)), usual.severity))
+        for finding in current.values()
+    )
+    return [Transition(finding, "open") for finding in rated if finding != earlier.get(finding.subject)]
