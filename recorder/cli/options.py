@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from recorder.setup import Setup, find_setup
+from schemas.findings import Severity
 from schemas.records import View
 
 EXIT_FINDINGS = 1
@@ -21,6 +22,10 @@ OneCluster = Annotated[str, typer.Argument(metavar="CLUSTER", help="The cluster'
 Clusters = Annotated[list[str] | None, typer.Argument(metavar="CLUSTER", help="By default, all of them.")]
 TIME_HELP = "ISO 8601, a date, '2h ago', now, @42 or a tag. UTC unless it has an offset."
 At = Annotated[str | None, typer.Option(metavar="T", help=TIME_HELP)]
+From = Annotated[str | None, typer.Option("--from", metavar="T", help=f"By default, the record's start. {TIME_HELP}")]
+To = Annotated[str | None, typer.Option("--to", metavar="T", help=TIME_HELP)]
+LeastSeverity = Annotated[Severity | None, typer.Option("--severity", help="Only changes of this severity or above.")]
+Actor = Annotated[str | None, typer.Option(metavar="NAME", help="Only this actor's: a glob, or a part of the name.")]
 ViewOption = Annotated[View, typer.Option(help="Where the values were seen.")]
 _CONFIG_HELP = "By default $CPREC_CONFIG, else cprec.yaml in the user's config folder or /etc/cprec."
 

@@ -11,6 +11,7 @@ from schemas import times
 from schemas.errors import CprecError, suggestion
 
 _NUMBER = re.compile(r"@([0-9]{1,18})")
+_DAY_OR_MONTH_FIRST = re.compile(r"\s*[0-9]{1,2}([/.-])[0-9]{1,2}\1[0-9]{2,4}\b")
 _END_OF_TIME = 2**62
 
 
@@ -18,6 +19,11 @@ class Instant(NamedTuple):
     snapshot: Snapshot
     asked: int | None  # the time that was asked for, if one was
     until: int  # what was entered in the chain by this time counts
+
+    @property
+    def is_present(self) -> bool:
+        """Whether the question was about now, rather than about a time or a snapshot."""
+        return self.until == _END_OF_TIME
 
 
 class NotRecordedError(CprecError):
@@ -33,6 +39,7 @@ def check_tag(tag: str) -> None:
         not tag.isprintable()
         or tag != tag.strip()
         or tag[:1] in ("", "@")
+        or _DAY_OR_MONTH_FIRST.match(tag)
         or times.instant(tag, _END_OF_TIME) is not None
     ):
         raise CprecError(
@@ -64,6 +71,8 @@ def resolve(db: sqlite3.Connection, cluster: ClusterRow, text: str | None, now: 
         number = tags[text]
     elif tagged := remnants.get(db, cluster.id, "tag", text):
         raise _pruned(db, cluster, f"@{tagged} ({text})")
+    elif _DAY_OR_MONTH_FIRST.match(text):
+        raise CprecError(f"{text!r} is refused, since day and month can be taken for each other. Give {times.FORMS}.")
     else:
         raise CprecError(
             f"{text!r} is neither a time nor a tag of {cluster.name}.{suggestion(text, tags)} Give {times.FORMS}."

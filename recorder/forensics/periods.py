@@ -23,6 +23,10 @@ class Period(NamedTuple):
         return f"from {first} to {last}"
 
 
+def described(cluster: ClusterRow, period: Period, now: int) -> str:
+    return f"{cluster.name} {period}, {times.age(now - period.last.at)} ago"
+
+
 def covering(db: sqlite3.Connection, cluster: ClusterRow, start: int | None, end: int | None) -> Period | None:
     """The fewest snapshots that take in all that is recorded of those times. None if they end before the record."""
     earliest, latest = snapshots.numbered(db, cluster.id, cluster.first), snapshots.latest(db, cluster.id)

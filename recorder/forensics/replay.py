@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
@@ -74,13 +74,15 @@ class Replay:
         """Of the snapshot that has been reached."""
         return self._views(self.snapshot, self._frame, {}, {name for name in self._subjects if matching(name, pattern)})
 
-    def steps(self, pattern: str | None) -> Iterator[Step]:
+    def steps(self, wanted: Callable[[str], bool] | str | None) -> Iterator[Step]:
+        """Of the subjects that match a pattern, or pass a test."""
+        admits = wanted if callable(wanted) else partial(matching, pattern=wanted)
         for number in sorted(self._moves):
             ending, starting = self._moves.pop(number)
             frame, was, self.snapshot = self._frame, self._apply(ending, starting), number
             moved = [*ending, *starting]
             affected = self._affected([span.slot for span in moved], frame.coverage)
-            if focus := {subject for subject in affected if matching(subject, pattern)}:
+            if focus := set(filter(admits, affected)):
                 redacted = {(span.slot.subject, span.slot.view) for span in moved if span.erased}
                 then, now = self._views(number - 1, frame, was, focus), self._views(number, self._frame, {}, focus)
                 yield Step(then, now, redacted)

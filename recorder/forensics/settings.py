@@ -1,16 +1,21 @@
-"""A cluster's settings at a snapshot, and what changed between two."""
+"""A cluster's settings at a snapshot."""
 
+import re
 import sqlite3
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from recorder.compare.changes import VERSION
 from recorder.compare.effective import Settings, Value
 from recorder.compare.views import Views
+from recorder.forensics import nearest
+from recorder.forensics.focus import matching, names_one
+from recorder.forensics.replay import replay_of
 from recorder.store import erased, states
-from schemas.errors import CprecError, suggestion
-from schemas.records import Json, Origin, View, component_of
+from recorder.store.clusters import ClusterRow
+from schemas.errors import CprecError
+from schemas.records import Json, Origin, View
+
+_COMMIT = re.compile(r"@([0-9a-f]{12}(?:\+dirty)?)$")
 
 
 class Shown(NamedTuple):
@@ -31,25 +36,39 @@ def views_at(db: sqlite3.Connection, cluster: int, *snapshots: int) -> list[View
     return [Views(states.load(db, cluster, number), catalogue, rules) for number in snapshots]
 
 
-def matching(subject: str, pattern: str) -> bool:
-    """A bare kind, such as `kubelet`, stands for all of its subjects."""
-    return pattern in (subject, component_of(subject)) or fnmatchcase(subject, pattern)
+def settings_at(
+    db: sqlite3.Connection, cluster: ClusterRow, snapshot: int, view: View, pattern: str | None
+) -> tuple[Views, list[Shown]]:
+    """Never none, which would read as nothing having been there. Of one subject, little else is loaded."""
+    views: Views
+    if names_one(pattern):
+        views = replay_of(db, cluster.id, snapshot, snapshot, pattern, (view,)).views(pattern)
+    else:
+        (views,) = views_at(db, cluster.id, snapshot)
+    if rows := shown(views, view, pattern):
+        return views, rows
+    where = f"the {view} view at {nearest.at_snapshot(db, cluster, snapshot)}"
+    gone = {name for name, its_view in erased.subjects(views.state) if its_view == view}
+    if named := sorted(name for name in gone if matching(name, pattern)):
+        raise CprecError(f"{', '.join(named)} was redacted in {where}, so its settings there are unknown.")
+    hint = nearest.subject_hint(db, cluster, pattern, view, snapshot, snapshot) if pattern else ""
+    coverage = states.load_subjects(db, cluster.id, snapshot, []).coverage
+    if failed := [source for source, item in coverage.items() if not item.complete]:
+        hint += f" These sources could not be read: {', '.join(failed)}."
+    what = f"of {pattern!r} " if pattern else ""
+    feeds = _FEEDS[view] if not hint or view != "running" else ""
+    raise CprecError(f"no settings {what}are recorded in {where}.{hint}{feeds}")
 
 
 def shown(views: Views, view: View, pattern: str | None) -> list[Shown]:
-    subjects = views.subjects(view)
-    rows = [row for subject in subjects if matching(subject, pattern or "*") for row in _rows(views, subject, view)]
-    if rows:
-        return rows
-    where = f"the {view} view at @{views.state.snapshot}"
-    gone = {name for name, its_view in erased.subjects(views.state) if its_view == view}
-    if named := sorted(name for name in gone if matching(name, pattern or "*")):
-        raise CprecError(f"{', '.join(named)} was redacted in {where}, so its settings there are unknown.")
-    hint = suggestion(pattern or "", set(subjects) - {pattern})
-    if failed := [source for source, coverage in views.state.coverage.items() if not coverage.complete]:
-        hint += f" These sources could not be read: {', '.join(failed)}."
-    what = f"of {pattern!r} " if pattern else ""
-    raise CprecError(f"no settings {what}are recorded in {where}.{hint or _FEEDS[view]}")
+    return [
+        row for subject in views.subjects(view) if matching(subject, pattern) for row in _rows(views, subject, view)
+    ]
+
+
+def commits(rows: Iterable[Shown]) -> list[str]:
+    """Those that the declared files were last changed in. One that ends in `+dirty` had uncommitted changes."""
+    return sorted({match[1] for place in {row.location for row in rows} if (match := _COMMIT.search(place or ""))})
 
 
 _FEEDS: dict[View, str] = {
@@ -64,13 +83,14 @@ def _rows(views: Views, subject: str, view: View) -> Iterator[Shown]:
     settings, state = views.of(subject, view), views.state
     if view == "running" and views.has_version(subject) and (version := views.topology.version(subject)):
         read = max(map(state.last_read, views.topology.processes(subject) or state.slots(subject, view)))
-        yield Shown(subject, VERSION, version, "api", read, read != state.snapshot, True, None)
+        yield Shown(subject, "version", version, "api", read, read != state.snapshot, True, None)
     for name in sorted(settings.names()):
         value = settings.get(name)
         if value is not None and (value.explicit or value.value is not None):
             origin = _origin(settings, name, value)
             customised = settings.customised(name, value.value)
-            yield Shown(subject, name, value.value, origin, value.layer.read, value.stale, customised, value.location)
+            place = value.location or (value.layer.document.facts.get("at") if view == "declared" else None)
+            yield Shown(subject, name, value.value, origin, value.layer.read, value.stale, customised, place)
 
 
 def _origin(settings: Settings, name: str, value: Value) -> Origin:

@@ -1,0 +1,150 @@
+"""`diff`: what changed between two instants, or how two clusters differ."""
+
+import sqlite3
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Annotated
+
+import typer
+
+from recorder.cli import answers, changes, formats, options, terminal
+from recorder.clock import wall_clock
+from recorder.compare.changes import Change
+from recorder.compare.changes import changes as compared
+from recorder.compare.notes import some
+from recorder.forensics import cautions, instants
+from recorder.forensics.contrast import contrast
+from recorder.forensics.instants import NotRecordedError
+from recorder.forensics.net import net_changes
+from recorder.forensics.periods import Period
+from recorder.forensics.register import Entry
+from recorder.forensics.settings import views_at
+from recorder.store import clusters, database
+from recorder.store.clusters import ClusterRow
+from schemas.errors import CprecError
+from schemas.records import View
+from schemas.wording import counted
+
+_KEYS = tuple(key for key in changes.KEYS if key != "severity")
+_OTHER_VIEWS: tuple[View, ...] = ("on-disk", "regenerated", "declared")
+
+
+def diff(
+    context: typer.Context,
+    name: options.OneCluster,
+    other: Annotated[str | None, typer.Argument(metavar="OTHER", help="Another cluster to compare it with.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="T", help="By default, the snapshot before --to.")
+    ] = None,
+    end: options.To = None,
+    at: Annotated[str | None, typer.Option(metavar="T", help="With OTHER: the instant to compare them at.")] = None,
+    view: options.ViewOption = "running",
+    everything: Annotated[bool, typer.Option("--all", help="In a table: list moved feature gates too.")] = False,
+    form: options.ListFormat = "table",
+) -> None:
+    """Show what changed, by default between the last two snapshots; or how two clusters differ.
+
+    Examples: cprec diff prod --from pre-upgrade; cprec diff staging prod
+    """
+    if at is not None and (other is None or start is not None or end is not None):
+        raise CprecError("--at is for two clusters at one instant. For one cluster, give --from and --to instead.")
+    with database.readable(options.setup_of(context).database) as db:
+        named = [clusters.named(db, each) for each in (name, other) if each is not None]
+        answers.tell_end(context, db, named)
+        if other is None:
+            _over_time(db, named[0], start, end, view, everything, form)
+        else:
+            _across(db, named, (start or at, end or at), view, everything, form)
+
+
+def _over_time(
+    db: sqlite3.Connection,
+    cluster: ClusterRow,
+    start: str | None,
+    end: str | None,
+    view: View,
+    everything: bool,
+    form: str,
+) -> None:
+    now = wall_clock()
+    last = instants.resolve(db, cluster, end, now)
+    if start is None and last.snapshot.number == 1:
+        raise NotRecordedError(
+            f"{cluster.name}: nothing is recorded before @1, so there is nothing to compare it with."
+        )
+    first = instants.resolve(db, cluster, f"@{last.snapshot.number - 1}" if start is None else start, now)
+    numbers = (first.snapshot.number, last.snapshot.number)
+    if numbers[0] > numbers[1]:
+        raise NotRecordedError(f"{cluster.name}: --from (@{numbers[0]}) is after --to (@{numbers[1]}). Swap them.")
+    then, later = views_at(db, cluster.id, *numbers)
+    found = net_changes(db, cluster, then, later, view)
+    answers.heading(form, f"from {instants.described(cluster, first, now)}")
+    answers.heading(form, f"to   {instants.described(cluster, last, now)}")
+    told = cautions.of_epoch(db, cluster, Period(first.snapshot, last.snapshot))
+    for instant, views in ((first, then), (last, later)):
+        told += cautions.at_instant(db, cluster, instant, now, None, view, views.state.coverage.values())
+    answers.warn(told)
+    if form != "table":
+        formats.print_rows(form, _KEYS, [changes.row(entry) for entry in found])
+        return
+    terminal.line(_count(found, "change"))
+    _print(found, everything, {})
+    for other in _OTHER_VIEWS if view == "running" else ():
+        if count := sum(not change.by_default for change in compared(then, later, other)):
+            terminal.line((f"{counted(count, 'change')} in another view: --view {other}", "dim"))
+
+
+def _across(
+    db: sqlite3.Connection,
+    named: Sequence[ClusterRow],
+    asked: Sequence[str | None],
+    view: View,
+    everything: bool,
+    form: str,
+) -> None:
+    now, sides = wall_clock(), []
+    resolved = [instants.resolve(db, cluster, text, now) for cluster, text in zip(named, asked, strict=True)]
+    for label, cluster, instant in zip(("from", "to  "), named, resolved, strict=True):
+        sides += views_at(db, cluster.id, instant.snapshot.number)
+        answers.heading(form, f"{label} {instants.described(cluster, instant, now)}")
+        answers.warn(cautions.at_instant(db, cluster, instant, now, None, view, sides[-1].state.coverage.values()))
+    found, uncompared = contrast(sides[0], sides[1], view)
+    if uncompared:
+        terminal.warn(f"known of only one of them, and so not compared in full: {some(uncompared)}")
+    if form == "table":
+        only = {"removed": f"only in {named[0].name}", "added": f"only in {named[1].name}"}
+        terminal.line(_count(found, "difference") + (" in what could be compared" if uncompared else ""))
+        _print(found, everything, only)
+    else:
+        rows = [dict.fromkeys(_KEYS) | change._asdict() | {"between": None} for change in found]
+        formats.print_rows(form, _KEYS, rows)
+
+
+def _count(found: Sequence[object], noun: str) -> str:
+    return counted(len(found), noun) if found else f"no {noun}s"
+
+
+def _print(found: Sequence[Change | Entry], everything: bool, words: dict[str, str]) -> None:
+    listed = [change for change in found if everything or not changes.is_routine(change)]
+    for subject, grouped in groupby(listed, lambda change: change.subject):
+        group = list(grouped)
+        terminal.line()
+        terminal.line((subject, "bold"), "" if group[0].setting else f"  {words.get(group[0].change, group[0].change)}")
+        for _, alike in groupby(group, _credit):
+            for change in alike:
+                if change.setting:
+                    why = " (defaults differ)" if words else " (its default moved)"
+                    told = f"{change.setting}: {changes.in_brief(change)}"
+                    terminal.line(told, (why if change.by_default else "", "dim"), indent=4, label="  ")
+                if change.effect:
+                    terminal.line(change.effect, indent=4)
+            if credit := _credit(change):
+                terminal.line((credit, "dim"), indent=4, label="  ")
+    if len(listed) < len(found):
+        answers.left_out(f"{counted(len(found) - len(listed), 'change')} of feature gates")
+
+
+def _credit(change: Change | Entry) -> str | None:
+    if not isinstance(change, Entry) or change.is_turnover:
+        return None
+    return f"at {change.location}" if change.location else changes.by_whom(change.attribution)

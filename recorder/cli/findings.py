@@ -1,0 +1,47 @@
+"""`findings`: what was open, as of the last snapshot or an earlier instant."""
+
+from typing import Annotated
+
+import typer
+
+from recorder.cli import answers, formats, options, reports, terminal
+from recorder.clock import wall_clock
+from recorder.forensics import cautions, instants
+from recorder.overview import schedule_of
+from recorder.store import database, episodes, snapshots, states
+from recorder.waivers.matching import as_of
+from schemas.records import Json
+
+
+def findings(
+    context: typer.Context,
+    names: options.Clusters = None,
+    at: options.At = None,
+    ended_too: Annotated[bool, typer.Option("--all", help="Waived, resolved and superseded ones too.")] = False,
+    form: options.ListFormat = "table",
+) -> None:
+    """List the open findings, as of the last snapshot or an earlier instant.
+
+    Example: cprec findings prod --at '2h ago'
+    """
+    setup, now = options.setup_of(context), wall_clock()
+    rows: list[dict[str, Json]] = []
+    with database.readable(setup.database) as db:
+        asked = answers.of_each(
+            db, setup, names or [], lambda row: instants.resolve(db, row, at, now), ended_too or at is not None
+        )
+        answers.tell_end(context, db, (cluster for cluster, _ in asked))
+        for cluster, instant in asked:
+            seq = snapshots.last_entry(db, cluster.id, instant.snapshot, instant.until)
+            when = now if instant.is_present else instant.until
+            stood = [as_of(item, when) for item in episodes.at_entry(db, cluster, seq, ended_too)]
+            found = reports.ordered(item for item in stood if ended_too or item.state == "open")
+            answers.heading(form, instants.described(cluster, instant, now))
+            answers.warn(cautions.of_findings(db, cluster, instant, now, schedule_of(db, setup, cluster)))
+            rows += map(reports.finding_row, found)
+            if form == "table":
+                coverage = states.load_subjects(db, cluster.id, instant.snapshot.number, []).coverage
+                terminal.line(f"{reports.tally(stood)}; {reports.coverage_summary(coverage.values())}")
+                reports.print_findings(found)
+    if form != "table":
+        formats.print_rows(form, reports.FINDING_KEYS, rows)

@@ -1,0 +1,171 @@
+"""Why an answer about the past may not be the whole truth. Every query takes its warnings from here."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+
+from recorder.forensics.blindspots import BlindSpot, blind_spots
+from recorder.forensics.focus import is_node, matching
+from recorder.forensics.instants import Instant
+from recorder.forensics.periods import Period
+from recorder.forensics.replay import replay_of
+from recorder.gaps import GAP, present_gap
+from recorder.schedule import Schedule
+from recorder.store import episodes, snapshots, states, writes
+from recorder.store.clusters import ClusterRow
+from recorder.store.snapshots import Snapshot
+from schemas import times
+from schemas.records import View
+from schemas.state import Coverage
+from schemas.wording import counted
+
+_NAMED = 3
+_UNSEEN = "A change that was undone in that time went unseen."
+
+
+def at_instant(
+    db: sqlite3.Connection,
+    cluster: ClusterRow,
+    instant: Instant,
+    now: int,
+    about: Sequence[str] | None = None,
+    view: View = "running",
+    coverage: Collection[Coverage] | None = None,
+    schedule: Schedule | None = None,
+) -> list[str]:
+    """`about`: the subjects, kinds or globs that the answer rests on; by default all.
+
+    `coverage` is that of the state which gave the answer, if it is at hand, since that also tells what was redacted.
+    `schedule` is the configured one, for a record that has none of its own.
+    """
+    snapshot, asked = instant.snapshot, instant.asked
+    known = states.load_subjects(db, cluster.id, snapshot.number, []).coverage
+    known |= {item.source: item for item in coverage or ()}
+    told = list(_of_sources(db, cluster, known.values()))
+    following = snapshots.numbered(db, cluster.id, snapshot.number + 1)
+    if following is None:
+        told += _of_end(db, cluster, snapshot, asked, now if instant.is_present else None, schedule)
+    elif asked is not None and asked > snapshot.at:
+        for gap in blind_spots(db, cluster.id, snapshot.number, following.number, ()):
+            period = f"from {times.readable(gap.start)} to {times.readable(gap.end or following.at)}"
+            told.append(f"{times.readable(asked)} lies in a gap: nothing was recorded {period}. {_UNSEEN}")
+        if differing := _differing(db, cluster, following, about, view):
+            told.append(f"{_next(following)} differs in {_some(differing)}. That may have changed by this instant.")
+    if asked is not None and view == "running":
+        told += _of_writes(db, cluster, snapshot, asked, about)
+    return [f"{cluster.name}: {text}" for text in told]
+
+
+def of_findings(
+    db: sqlite3.Connection, cluster: ClusterRow, instant: Instant, now: int, schedule: Schedule | None = None
+) -> list[str]:
+    told = at_instant(db, cluster, instant, now, about=(), schedule=schedule)
+    following = snapshots.numbered(db, cluster.id, instant.snapshot.number + 1)
+    if following and instant.asked is not None and instant.asked > instant.snapshot.at:
+        ends = (following.seq, snapshots.last_entry(db, cluster.id, following, following.at))
+        before, after = ({item.id for item in episodes.at_entry(db, cluster, seq)} for seq in ends)
+        if before != after:
+            told.append(
+                f"{cluster.name}: {_next(following)} opened {counted(len(after - before), 'finding')} and ended "
+                f"{len(before - after)}. What led to that may have happened by this instant."
+            )
+    return told
+
+
+def over_period(
+    db: sqlite3.Connection, cluster: ClusterRow, period: Period, now: int, spots: Sequence[BlindSpot] = ()
+) -> list[str]:
+    """`spots`: the blind spots that bear on the answer, unless it lists them itself."""
+    told = []
+    if period.first.number == cluster.first and (period.start is None or period.start < period.first.at):
+        begins = f"@{cluster.first}, {times.readable(period.first.at)}"
+        if cluster.first > 1:
+            told.append(f"the history before {begins}, was pruned. An older backup may have it.")
+        elif period.start is not None:
+            told.append(f"not recorded before its first snapshot, {begins}.")
+    if gaps := [spot for spot in spots if spot.is_gap]:
+        told.append(f"nothing was recorded {_longest(gaps)}. {_UNSEEN}")
+    for source in sorted({spot.coverage.source for spot in spots} - {GAP}):
+        runs = [spot for spot in spots if spot.coverage.source == source]
+        told.append(f"{source} was not read in full {_longest(runs)}. What it had last seen stood.")
+    if period.last == snapshots.latest(db, cluster.id):
+        told += _of_end(db, cluster, period.last, period.end, now if period.end is None else None)
+    return of_epoch(db, cluster, period) + [f"{cluster.name}: {text}" for text in told]
+
+
+def of_epoch(db: sqlite3.Connection, cluster: ClusterRow, period: Period) -> list[str]:
+    if not period.first.number < cluster.epoch <= period.last.number:
+        return []
+    erased = "SELECT 1 FROM redactions WHERE cluster = ? AND snapshot = ?"
+    if db.execute(erased, (cluster.id, cluster.epoch - 1)).fetchone():
+        return [f"{cluster.name}: part of its state was redacted before @{cluster.epoch}, and is unknown."]
+    return [f"{cluster.name} was recreated before @{cluster.epoch}, so these are two different clusters."]
+
+
+def _of_sources(db: sqlite3.Connection, cluster: ClusterRow, coverage: Collection[Coverage]) -> Iterator[str]:
+    for item in coverage:
+        if not item.complete and not item.cause:
+            reads = list(filter(None, (item.last_read, *(stale.last_read for stale in item.stale))))
+            read = snapshots.numbered(db, cluster.id, min(reads)) if reads else None
+            stale = f" Its values are stale, from @{read.number}, {times.readable(read.at)}." if read else ""
+            yield f"{item.source} {item.outcome}: {item.detail}{stale}"
+        elif item.source == "note:catalogue":
+            yield item.detail
+
+
+def _of_end(
+    db: sqlite3.Connection,
+    cluster: ClusterRow,
+    last: Snapshot,
+    asked: int | None,
+    now: int | None,
+    schedule: Schedule | None = None,
+) -> list[str]:
+    ends = f"the record ends at {times.readable(last.at)}"
+    if asked is not None and asked > last.at:
+        return [f"{ends}, {times.age(asked - last.at)} before {times.readable(asked)}. What happened since is unknown."]
+    if now is not None and cluster.retired:
+        return [f"it is retired, and {ends}."]
+    if now is not None and present_gap(db, cluster.id, now, schedule):
+        due = f"one is due {schedule}" if schedule else "later ones were due"
+        return [f"the last snapshot is {times.age(now - last.at)} old, and {due}."]
+    return []
+
+
+def _differing(
+    db: sqlite3.Connection, cluster: ClusterRow, following: Snapshot, about: Sequence[str] | None, view: View
+) -> list[str]:
+    if about == () or snapshots.is_unchanged(db, cluster.id, following):
+        return []
+    from recorder.forensics.judging import judged  # slow to import, and most instants have no need of it
+
+    only = about[0] if about and len(about) == 1 else None
+    replay = replay_of(db, cluster.id, following.number - 1, following.number, only, (view,))
+    found = (item.change for step in replay.steps(only) for item in judged(replay, step, view, explain=False))
+    wanted = sorted((one for one in found if _concerns(one.subject, about)), key=lambda one: is_node(one.subject))
+    return [f"{change.subject} {change.setting or f'({change.change})'}" for change in wanted]
+
+
+def _of_writes(
+    db: sqlite3.Connection, cluster: ClusterRow, snapshot: Snapshot, asked: int, about: Sequence[str] | None
+) -> Iterator[str]:
+    since = (write for write, _ in writes.between(db, cluster.id, snapshot.at + 1, asked))
+    if made := [f"{write.verb} {write.subject} by {write.actor}" for write in since if _concerns(write.subject, about)]:
+        yield f"an audit log shows writes between that snapshot and this instant: {_some(made)}."
+
+
+def _concerns(subject: str, about: Sequence[str] | None) -> bool:
+    return about is None or any(matching(subject, name) or matching(name, subject) for name in about)
+
+
+def _next(following: Snapshot) -> str:
+    return f"the next snapshot (@{following.number}, {times.readable(following.at)})"
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+
+
+def _longest(spots: Sequence[BlindSpot]) -> str:
+    spot = max(spots, key=lambda spot: (spot.end is None, (spot.end or 0) - spot.start))
+    others = f", nor in {counted(len(spots) - 1, 'other period')}" if len(spots) > 1 else ""
+    return f"from {times.readable(spot.start)} {f'to {times.readable(spot.end)}' if spot.end else 'on'}{others}"
