@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from schemas import times
-from schemas.findings import Kind, Severity
+from schemas.findings import Severity
 
 _Text = Annotated[str, Meta(min_length=1)]
 
@@ -30,7 +30,7 @@ class Route(Struct, frozen=True, omit_defaults=True, kw_only=True):
     severity: Severity | None = None  # the least; by default `medium`, and partial blindness that lasts
     clusters: tuple[_Text, ...] = ()  # globs, like the labels' values and the owners
     labels: dict[str, str] = {}
-    kinds: tuple[Kind, ...] = ()
+    kinds: tuple[_Text, ...] = ()
     owners: tuple[_Text, ...] = ()
     after: str | None = None
     digest: str | None = None  # a period or a cron expression

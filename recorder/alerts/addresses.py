@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from collectors import posting
@@ -79,7 +80,7 @@ class Switch:
     """A dead-man's switch. Raises CprecError for one that cannot work."""
 
     def __init__(self, address: Secret, base: Path) -> None:
-        self._url = lambda: _web_address(address, base, "`alerts.heartbeat`")
+        self._url = partial(_web_address, address, base, "`alerts.heartbeat`")
         self._url()
 
     def ping(self, line: posting.Line) -> None:

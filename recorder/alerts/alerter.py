@@ -125,20 +125,27 @@ class Alerter:
 
     def _watch(self) -> None:
         health, alerts, now = self._health, self._setup.config.alerts, self._clock()
+        unknown = self._unknown()
         error = next(filter(None, (worker.error for worker in self.workers.values())), None)
         health.fault("alerts", error and f"alerts are held up: {error}")
         if not self._in_use:
             return
         with suppress(CprecError):  # counting, below, says what is wrong with the outbox
             self._trouble.load()
-        untried = [name for name, cluster in health.clusters().items() if cluster.seconds is None]
-        unknown = {f"{topic}:{name}" for name in untried for topic in ("cluster", "prune")}
         after = min(milliseconds(alerts.after or _TROUBLE_LASTS), milliseconds(_TROUBLE_LASTS))
         self._trouble.compare(told_of_trouble(alerts.routes), self._problems(now), unknown, now, after)
         if self._trouble.waiting():
             self._wake("route")
         self._count(now)
         self._trouble.save(now)
+
+    def _unknown(self) -> set[str]:
+        """The problems that are not shown to be over, as after a restart, even where they are not there."""
+        untried = [name for name, cluster in self._health.clusters().items() if cluster.seconds is None]
+        keys = {f"{topic}:{name}" for name in untried for topic in ("cluster", "prune")}
+        if unsure := any(not worker.has_run or worker.error for worker in self.workers.values()):
+            keys.add("alerts")
+        return keys | {f"route:{name}" for name, courier in self._couriers.items() if unsure or courier.failure}
 
     def _problems(self, now: int) -> dict[str, str]:
         problems = self._health.problems()

@@ -7,9 +7,11 @@ from recorder.configchecks import Mistakes
 from recorder.schedule import cron_trigger
 from schemas import times
 from schemas.alerts import Alerts, Elsewhere, Route, Secret
+from schemas.errors import suggestion
+from schemas.findings import KINDS
 from schemas.yamltext import Keys
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
+_NAME = re.compile(r"\w[\w.-]{0,62}")
 _HEADER = re.compile(r"[A-Za-z0-9_-]+")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _YEAR = 366 * 86400
@@ -46,6 +48,9 @@ def _route_mistakes(route: Route) -> Mistakes:
         if not _HEADER.fullmatch(name):
             yield ("headers", name), "a header's name takes letters, digits and dashes. Write `Name: value`."
         yield from _secret_mistakes(("headers", name), value)
+    for index, kind in enumerate(route.kinds):
+        if kind not in KINDS:
+            yield ("kinds", index), f"`kinds` must be one of {', '.join(KINDS)}.{suggestion(kind, KINDS)}"
     yield from _span_mistakes("after", route.after, 0)
     yield from _span_mistakes("timeout", route.timeout, 0.1)
     if route.digest is not None and times.span(route.digest) is None:

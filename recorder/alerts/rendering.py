@@ -15,7 +15,7 @@ from recorder.setup import Setup
 from recorder.store import clusters, database
 from schemas import times
 from schemas.config import owner_of
-from schemas.findings import SEVERITIES, Episode, weight
+from schemas.findings import SEVERITIES, Episode, Finding, weight
 from schemas.wording import counted
 
 _BLOCKS = 12
@@ -98,13 +98,17 @@ def _about(episodes: Sequence[Episode], ids: Sequence[str]) -> str:
     matters = list({causes.matter(episode.finding): episode.finding for episode in episodes}.values())
     if len(matters) < 2:
         return _what(episodes) if episodes else counted(len(ids), "finding")
-    kinds = {finding.kind for finding in matters}
-    if kinds == {"blind"}:
+    if matters[0].kind == "blind":
         return f"{len(matters)} sources cannot be read in full"
-    what = counted(len(matters), f"{kinds.pop()} finding" if len(kinds) == 1 else "finding")
     if versions := next((finding.versions for finding in matters if finding.versions), None):
-        return f"{what} from the upgrade of {versions[0]} to {versions[1]}"
-    return f"{what} on {some(sorted(set(map(causes.peers, matters))))}"
+        brought = [finding for finding in matters if finding.versions == versions]
+        return f"{_count(brought)} from the upgrade of {versions[0]} to {versions[1]}"
+    return f"{_count(matters)} on {some(sorted(set(map(causes.peers, matters))))}"
+
+
+def _count(findings: Sequence[Finding]) -> str:
+    kinds = {finding.kind for finding in findings}
+    return counted(len(findings), f"{kinds.pop()} finding" if len(kinds) == 1 else "finding")
 
 
 def _what(group: Sequence[Episode]) -> str:
@@ -116,6 +120,9 @@ def _what(group: Sequence[Episode]) -> str:
 def _block(group: Sequence[Episode]) -> Iterator[str]:
     episode, finding = group[0], group[0].finding
     yield f"{finding.severity.upper() if episode.state == 'open' else episode.state.capitalize()}: {_what(group)}"
+    if episode.state == "superseded":  # its values say nothing of the present
+        yield f"  id: {episode.id}" + (f" ({episode.note})" if episode.note else "")
+        return
     yield f"It was: {finding.message}" if episode.state == "resolved" else finding.message
     yield from (f"  {label}: {text}" for label, text in reports.values(finding))
     if finding.trigger not in (None, "none"):

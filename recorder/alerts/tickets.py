@@ -89,8 +89,13 @@ def _step(ticket: Ticket, joined: Sequence[Episode], known: Mapping[Ref, Episode
     if not standing:
         return _closed(ticket, episodes, sorted(ticket.members - known.keys()))
     pressing = [episode.finding for episode in standing if episode.state == "open"]
+    matters, places = frozenset(map(causes.matter, pressing)), set(map(causes.place, pressing))
+    # It is no news when the last node too hands over to a successor that was told already.
+    superseded = [episode.finding for episode in episodes if episode.state == "superseded"]
+    handed_over = {causes.matter(finding) for finding in superseded if causes.place(finding) in places} - matters
     kept = replace(
         ticket,
+        matters=ticket.matters - handed_over,
         members=frozenset(map(ref, standing)),
         causes=ticket.causes | {causes.cause(episode.finding) for episode in joined},
     )
@@ -98,12 +103,12 @@ def _step(ticket: Ticket, joined: Sequence[Episode], known: Mapping[Ref, Episode
         kept,
         state="open" if pressing else "waived",
         severity=max((finding.severity for finding in pressing), key=weight, default=ticket.severity),
-        matters=frozenset(map(causes.matter, pressing)),
+        matters=matters,
         gists=frozenset(map(causes.gist, pressing)),
     )
     if ticket.state is None:
         return Step(now, "opened", episodes)
-    if now.matters != ticket.matters or now.gists - ticket.gists or weight(now.severity) > weight(ticket.severity):
+    if matters != kept.matters or now.gists - ticket.gists or weight(now.severity) > weight(ticket.severity):
         return Step(now, "updated", episodes)
     return Step(kept, None, ())
 

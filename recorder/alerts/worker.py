@@ -15,6 +15,7 @@ class Worker:
         self._woken, self._stopping = threading.Event(), False
         self.thread = threading.Thread(target=self._run, name=name, daemon=True)
         self.error: str | None = None
+        self.has_run = False
 
     def wake(self) -> None:
         self._woken.set()
@@ -30,6 +31,7 @@ class Worker:
             if self.error != explained(error):
                 log(ERROR, "alerts-failed", f"{self.thread.name}: {explained(error)}", trace=error)
             again, self.error = False, explained(error)
+        self.has_run = True
         return again
 
     def _run(self) -> None:

@@ -1,16 +1,10 @@
 """Alerts through the real daemon."""
 
 import json
-import sqlite3
-from contextlib import closing
 
+from tests.support.alerting import deliveries
 from tests.support.daemon import Daemon, eventually
 from tests.support.receiver import Receiver
-
-
-def entries(world):
-    with closing(sqlite3.connect(world.database)) as db:
-        return [json.loads(row[0]) for row in db.execute("SELECT payload FROM chain WHERE type = 'alert' ORDER BY seq")]
 
 
 def test_an_alert_outlives_a_kill_in_mid_delivery_and_is_entered_in_the_chain_once(world):
@@ -29,15 +23,15 @@ def test_an_alert_outlives_a_kill_in_mid_delivery_and_is_entered_in_the_chain_on
             (opened,) = eventually(lambda: hook.bodies)
             assert opened == hook.requests[0].body and opened["findings"][0]["kind"] == "reset"
             world.flags({"profiling": "false"})
-            eventually(lambda: len(entries(world)) == 2 and daemon.metric("cprec_alerts_waiting") == 0)
+            eventually(lambda: len(deliveries(world.database)) == 2 and daemon.metric("cprec_alerts_waiting") == 0)
             alerts["routes"] = [{"webhook": {"file": "missing"}}]
             daemon.reload()
             eventually(lambda: len(hook.bodies) == 3)
             assert daemon.stop() == 0
     assert hook.events == ["opened", "resolved", "opened"] and hook.bodies[1]["key"] == opened["key"]
     assert hook.bodies[2]["source"] == "recorder" and "cannot be read" in hook.bodies[2]["text"]
-    episodes = [[opened["ids"][0], 1]]
-    assert entries(world) == [{"route": "webhook", "event": each, "episodes": episodes} for each in hook.events[:2]]
+    entered = [(entry["route"], entry["event"], entry["episodes"]) for entry in deliveries(world.database)]
+    assert entered == [("webhook", event, [[opened["ids"][0], 1]]) for event in ("opened", "resolved")]
     assert world.run("verify").status == 0
     assert "s3cret" not in json.dumps(killed.log + daemon.log)
     assert not [path for path in world.folder.glob("history.db*") if path.is_file() and b"s3cret" in path.read_bytes()]
