@@ -135,7 +135,7 @@ class _Reader:
                 choices = ", ".join(map(str, shape.values))
                 raise self._error(
                     keys,
-                    f"`{keys[-1]}` must be one of {choices}.{suggestion(str(word), map(str, shape.values))}",
+                    f"`{_last_name(keys)}` must be one of {choices}.{suggestion(str(word), map(str, shape.values))}",
                 )
             return word
         if keys[-1] == "listen" and value is False:
@@ -169,6 +169,10 @@ def _with_top_level(cluster: Cluster, config: Config) -> Cluster:
     owners = cluster.owners | {key: owner for key, owner in config.owners.items() if key not in cluster.owners}
     interval = cluster.interval or (None if cluster.cron else config.interval)
     return msgspec.structs.replace(cluster, owners=owners, interval=interval)
+
+
+def _last_name(keys: Keys) -> str:
+    return next(key for key in reversed(keys) if isinstance(key, str))
 
 
 def _either(match: re.Match[str]) -> str:

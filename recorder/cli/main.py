@@ -68,7 +68,13 @@ def _cluster() -> typer.Typer:
     return group
 
 
-_GROUPS = {"defaults": _defaults, "cluster": _cluster}
+def _alerts() -> typer.Typer:
+    from recorder.cli.alerts import app
+
+    return app
+
+
+_GROUPS = {"defaults": _defaults, "cluster": _cluster, "alerts": _alerts}
 
 
 def _print_version(asked: bool) -> None:
