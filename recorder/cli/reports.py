@@ -21,7 +21,7 @@ from schemas.wording import counted
 FINDING_KEYS = (
     *("id", "cluster", "kind", "severity", "state", "subject", "setting", "value", "previous", "declared"),
     *("declared_at", "default", "trigger", "first_seen", "message", "expected", "from_version", "to_version"),
-    *("episode", "last_changed", "note", "waiver"),
+    *("episode", "last_changed", "note", "waiver", "triage", "owner"),
 )
 _STYLES = {
     "critical": "bold red reverse",
@@ -31,6 +31,13 @@ _STYLES = {
     "info": "dim",
 }
 _EXPECTED = {"pending": "on disk", "at-risk": "upgraded", "skew": "peers", "default-moved": "upgraded"}
+_TRIAGE = {
+    "unapplied-merge": "the code moved",
+    "out-of-band": "the cluster moved",
+    "controller": "another controller wrote it",
+    "provider": "the provider changed it",
+    "waived-emergency": "a waiver holds it",
+}
 _INDENT = 4
 
 
@@ -63,8 +70,14 @@ def finding_row(episode: Episode) -> dict[str, Json]:
         "last_changed": times.iso(episode.changed),
         "note": episode.note,
         "waiver": waiver_row(episode.waiver) if episode.waiver else None,
+        **_labels(episode),
     }
     return {key: own[key] if key in own else getattr(episode.finding, key) for key in FINDING_KEYS}
+
+
+def _labels(episode: Episode) -> dict[str, str | None]:
+    """Only an episode that went through `recorder.forensics.triage` has them."""
+    return {key: getattr(episode, key, None) for key in ("triage", "owner")}
 
 
 def waiver_row(entry: Acceptance) -> dict[str, Json]:
@@ -102,10 +115,10 @@ def tally(episodes: Sequence[Episode]) -> str:
 
 def grouped(episodes: Iterable[Episode]) -> list[list[Episode]]:
     """One cause across many nodes is listed once, with a count."""
-    groups: dict[tuple[bytes, int], list[Episode]] = {}
+    groups: dict[tuple[object, ...], list[Episode]] = {}
     for episode in ordered(episodes):
         ended = 0 if episode.state in ("open", "waived") else episode.changed
-        groups.setdefault((episode.cause, ended), []).append(episode)
+        groups.setdefault((episode.cause, ended, *_labels(episode).values()), []).append(episode)
     return list(groups.values())
 
 
@@ -125,6 +138,11 @@ def print_findings(episodes: Iterable[Episode]) -> None:
         ]
         if len(group) > 1:
             rows.append(("subjects", some([item.finding.subject for item in group])))
+        triage, owner = _labels(episode).values()
+        if triage:
+            rows.append(("triage", f"{triage} ({_TRIAGE[triage]})"))
+        if owner:
+            rows.append(("owner", owner))
         if episode.waiver:
             rows.append(("waived" if isinstance(episode.waiver, Waiver) else "excluded", waiver_text(episode.waiver)))
         elif episode.state == "open" and episode.note:

@@ -1,2 +1,141 @@
-def sql() -> None:
-    """Sql."""
+"""`sql`: a SELECT over the views."""
+
+import json
+import math
+import os
+import sqlite3
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import Annotated, cast
+
+import typer
+
+from recorder.cli import formats, options, terminal
+from recorder.compare.notes import some
+from recorder.forensics.sql import Cell, Query, misspelt, views
+from recorder.store import database
+from schemas import times
+from schemas.errors import CprecError
+from schemas.records import Json
+from schemas.wording import counted
+
+_GRACE_SECONDS = 1
+# A table's widths come from its first rows. A longer cell pushes its row out of line, and is never cut.
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS, _WIDEST = 500, 2**20, 60
+
+
+def sql(
+    context: typer.Context,
+    text: Annotated[
+        str | None, typer.Argument(metavar="QUERY", help="One SELECT, or - for stdin. Leave it out to list the views.")
+    ] = None,
+    timeout: Annotated[str, typer.Option(metavar="SPAN", help="How long it may run, such as 30s or 5m.")] = "10s",
+    form: options.ListFormat = "table",
+) -> None:
+    """Run read-only SQL over the documented views.
+
+    Example: cprec sql "SELECT cluster, subject, setting FROM findings WHERE kind = 'reset'"
+    """
+    if not (seconds := times.span(timeout) or times.span(f"{timeout}s")):
+        raise CprecError(f"--timeout: {timeout!r} is not a length of time above zero. Give one such as 30s or 5m.")
+    if text == "-":
+        text = sys.stdin.read().removeprefix("\ufeff")
+    with database.readable(options.setup_of(context).database) as db:
+        if text is None:
+            _print_views(views(db), form)
+            return
+        limits, doubts = list(_limits(db)), list(misspelt(db, text))
+        query = Query(db, seconds)
+        with _watched(query):
+            columns, rows = query.run(text)
+            count = _PRINTERS[form](columns, (list(map(_plain, row)) for row in rows))
+    sys.stdout.flush()
+    terminal.tell(f"{counted(count, 'row')}. {limits[0]}")
+    for warning in (*limits[1:], *doubts):
+        terminal.warn(warning)
+
+
+def _limits(db: sqlite3.Connection) -> Iterator[str]:
+    """Where the record ends, and then where no row does not mean that nothing was there."""
+    rows = db.execute("SELECT cluster, recorded_from, recorded_to, pruned, redacted FROM clusters").fetchall()
+    end = max((row[2] for row in rows if row[2]), default=None)
+    yield f"The record ends at {end}." if end else "No snapshot is recorded."
+    if pruned := [f"{name} before {start}" for name, start, _, is_pruned, _ in rows if is_pruned]:
+        yield f"pruned, and so unknown: {some(pruned)}."
+    if redacted := [name for name, *_, is_redacted in rows if is_redacted]:
+        yield f"part of the history of {some(redacted)} was redacted, and `changes` has no rows for that part."
+
+
+@contextmanager
+def _watched(query: Query) -> Iterator[None]:
+    """SQLite cannot be interrupted inside one function, and instr() of two long texts can take hours."""
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(_GRACE_SECONDS / 4):
+            if query.overdue() > _GRACE_SECONDS:
+                terminal.tell(f"cprec: {query.too_slow}")
+                os._exit(options.EXIT_ERROR)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def _plain(cell: Cell) -> Json:
+    if isinstance(cell, bytes):
+        return cell.hex()
+    return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
+def _print_views(found: dict[str, list[str]], form: str) -> None:
+    if form == "table":
+        terminal.table(("view", "columns"), [((name, "bold"), ", ".join(found[name])) for name in found])
+    else:
+        formats.print_rows(form, ("view", "columns"), [{"view": name, "columns": found[name]} for name in found])
+
+
+def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Json]]) -> int:
+    """After an error the array stays open, so that no parser takes a part for the whole."""
+    count = 0
+    for count, row in enumerate(rows, 1):
+        print("[" if count == 1 else ",", json.dumps(dict(zip(columns, row, strict=True))), sep="\n  ", end="")
+    print("\n]" if count else "[]")
+    return count
+
+
+def _print_csv(columns: Sequence[str], rows: Iterable[Sequence[Json]]) -> int:
+    count = 0
+
+    def named() -> Iterator[dict[str, Json]]:
+        nonlocal count
+        for row in rows:
+            count += 1
+            yield dict(zip(columns, row, strict=True))
+
+    formats.print_rows("csv", columns, cast("Sequence[dict[str, Json]]", named()))
+    return count
+
+
+def _print_table(columns: Sequence[str], rows: Iterable[Sequence[Json]]) -> int:
+    texts = (["" if cell is None else terminal.safe(str(cell)) for cell in row] for row in rows)
+    sample, size = [list(map(terminal.safe, columns))], 0
+    for row in texts:
+        sample.append(row)
+        size += sum(map(len, row))
+        if len(sample) > _SAMPLE_ROWS or size > _SAMPLE_CHARACTERS:
+            break
+    widths = [min(max(map(len, column)), _WIDEST) for column in zip(*sample, strict=True)]
+    count = -1
+    for row in chain(sample, texts):
+        count += 1
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    return count
+
+
+_PRINTERS = {"table": _print_table, "json": _print_json, "csv": _print_csv}
