@@ -1,0 +1,1 @@
+"""Deciding controls from the record, at an instant or over a period."""

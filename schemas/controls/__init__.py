@@ -1,0 +1,1 @@
+"""Controls as data: their form, the shipped ones, and the frameworks that they support."""
