@@ -13,6 +13,7 @@ from schemas.state import State
 
 VERBS: tuple[Verb, ...] = get_args(Verb)
 _LONGEST = 300  # of any text: a client chooses its own agent and audit ID
+_LONGEST_SUBJECT = 1200
 _MOST_GROUPS = 200
 _KEPT_SUBRESOURCES = (None, "scale", "finalize")  # the others change nothing that is recorded
 
@@ -94,7 +95,7 @@ def _subject(event: Json, kind: Recorded, verb: str) -> str:
     if kind.namespaced and namespace is None:
         return f"{kind.label}/*"
     subject = kinds.subject(kind.label, namespace, name)
-    return subject if len(subject) <= 4 * _LONGEST else subject[: 4 * _LONGEST] + "*"
+    return _cut(subject, _LONGEST_SUBJECT) + ("*" if len(subject) > _LONGEST_SUBJECT else "")
 
 
 def _dry_run(event: Json) -> bool:
@@ -108,10 +109,10 @@ def _dry_run(event: Json) -> bool:
 def _time(event: Json) -> int:
     """When the reply was complete, by which time the write was made."""
     stamp = datetime.fromisoformat(text(event, "stageTimestamp") or text(event, "requestReceivedTimestamp") or "")
-    if stamp.tzinfo is None:
-        raise ValueError("its time has no offset")
+    if stamp.tzinfo is None or not 1970 < stamp.year < 9999:
+        raise ValueError("its time is not an instant")
     return int(stamp.timestamp() * 1000)
 
 
-def _cut(value: str) -> str:
-    return value[:_LONGEST].encode(errors="replace").decode()
+def _cut(value: str, longest: int = _LONGEST) -> str:
+    return value[:longest].encode(errors="replace").decode()

@@ -13,6 +13,7 @@ from schemas.audit import Write
 from schemas.objects import kinds
 
 _FARTHEST = 900_000  # milliseconds outside an interval in which a write that was logged inside it is still found
+_CALL_TO_START = 5_000  # from a call of a provider to the update that it starts
 _GONE = ("delete", "deletecollection")
 # `inside`: between the reads. `during`: while one was made. `near`: outside, unless a clock is wrong.
 Timing = Literal["inside", "during", "near"]
@@ -63,9 +64,9 @@ def _can_touch(write: Write, case: Case) -> bool:
 def _suspects(case: Case, subject: str) -> Iterator[Suspect]:
     """Oldest first."""
     record = case.record
+    # A provider's update can take many snapshots to show, long after the call that started it.
+    starts = [update.started for update in updates_behind(case) if not update.automatic]
     for interval in case.intervals:
-        # A provider's update can take many snapshots to show, long after the call that started it.
-        starts = [update.started for update in updates_behind(case) if not update.automatic]
         start, end = min([interval.old.started, *starts]) - _FARTHEST, interval.new.at + _FARTHEST
         for write, source, logged in writes.touching(record.db, record.cluster, subject, start, end):
             timing = _timing(case, interval, write, source, logged)
@@ -76,7 +77,7 @@ def _suspects(case: Case, subject: str) -> Iterator[Suspect]:
 
 
 def _starts(call: Write, started: int) -> bool:
-    return abs(call.at - started) <= 5_000
+    return abs(call.at - started) <= _CALL_TO_START
 
 
 def _timing(case: Case, interval: Interval, write: Write, source: str, logged: int) -> Timing | None:
@@ -98,7 +99,7 @@ def _timing(case: Case, interval: Interval, write: Write, source: str, logged: i
     else:
         before_new = write.at <= new.at
     if after_old and before_new:
-        return "inside"
+        return "inside" if write.at <= new.at else "during"
     if not interval.near(write.at) or has_own_change(new.number + 1 if after_old else old.number):
         return None
     return "during" if old.started <= write.at <= new.at else "near"

@@ -16,7 +16,7 @@ def from_managers(case: Case) -> Attribution | None:
         return None
     _, _, before, after = case.moves[0]
     facts = after.facts if after else {}
-    tools = (facts.get("wrote_last") if change.setting else None) or facts.get("managers") or ()
+    tools = (facts.get("wrote_last") if change.setting else None) or facts.get("managers") or []
     as_before = before is not None and all(before.facts.get(key) == facts.get(key) for key in _MANAGER_FACTS)
     shrank = isinstance(change.after, list | dict) and len(change.after) < len(change.before or ())
     if len(tools) != 1 or not tools[0] or (shrank and as_before):

@@ -13,10 +13,17 @@ from schemas.config import Cluster
 from schemas.findings import Finding, Transition
 from schemas.rules.model import Override
 
-# The users as which a provider runs its part of the control plane.
+# A provider's own calls, and the users as which it runs its part of the control plane.
 _PROVIDERS_OWN = {
-    "eks": ("eks:*",),
-    "gke": ("system:addon-manager", "system:gke-*", "system:cluster-autoscaler", "system:cloud-controller-manager"),
+    "eks": ("eks", "eks:*"),
+    "gke": (
+        "gke",
+        "system:addon-manager",
+        "system:gke-*",
+        "system:cluster-autoscaler",
+        "system:cloud-controller-manager",
+    ),
+    "aks": ("aks", "aksService"),
 }
 
 
@@ -26,7 +33,7 @@ def untrusted(writes: Iterable[Write], cluster: Cluster) -> list[Write]:
         return []
     groups = [pattern.removeprefix(GROUP) for pattern in cluster.trusted_actors if pattern.startswith(GROUP)]
     users = [pattern for pattern in cluster.trusted_actors if not pattern.startswith(GROUP)]
-    users += _PROVIDERS_OWN.get(cluster.place.provider, ()) if cluster.place else ()
+    users += _PROVIDERS_OWN[cluster.place.provider] if cluster.place else ()
 
     def trusted(write: Write) -> bool:
         return (

@@ -33,7 +33,7 @@ def test_each_change_gets_the_right_name_and_a_short_lived_binding_is_kept(binar
         recorder.config.write_text(json.dumps(config))
 
         def run(user, command):
-            plane.kubectl("--user", user, *command.split())
+            plane.kubectl("--context", user, *command.split())
 
         def rotate():
             """Each of these lists is logged with its body."""
@@ -70,7 +70,7 @@ def test_each_change_gets_the_right_name_and_a_short_lived_binding_is_kept(binar
         ("ClusterRole/shared", None),
         ("ClusterRoleBinding/backdoor", None),
     }
-    assert [(row["outcome"], row["detail"]) for row in result["coverage"] if "audit" in row["source"]] == [("ok", "")]
+    assert [(row["outcome"], row["detail"]) for row in result["coverage"] if "audit" in row["source"]] == [("ok", None)]
     query = "SELECT verb, actor FROM writes WHERE subject = 'ClusterRoleBinding/backdoor' ORDER BY at"
     with database.readable(tmp_path / "recorder" / "history.db") as db:
         assert db.execute(query).fetchall() == [("create", "bob"), ("delete", "bob")]

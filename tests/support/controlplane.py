@@ -78,7 +78,10 @@ class ControlPlane:
         server = {"server": f"https://127.0.0.1:{self._port}", "certificate-authority": f"{self.folder}/apiserver.crt"}
         config = {
             "current-context": "plane",
-            "contexts": [{"name": "plane", "context": {"cluster": "plane", "user": "admin"}}],
+            "contexts": [
+                {"name": name, "context": {"cluster": "plane", "user": user}}
+                for name, user in (("plane", "admin"), *zip(tokens, tokens, strict=True))
+            ],
             "clusters": [{"name": "plane", "cluster": server}],
             "users": [{"name": user, "user": {"token": token}} for user, token in tokens.items()],
         }
@@ -93,7 +96,7 @@ class ControlPlane:
 
 @contextmanager
 def control_plane(binaries, folder, controllers=False, users=None, flags=()):
-    """`users` are more names for `kubectl --user`, each with its group. `flags` are for the API server."""
+    """`users` are more names for `kubectl --context`, each with its group. `flags` are for the API server."""
     with ExitStack() as stack:
         plane = ControlPlane(binaries, folder, stack, users, flags)
         plane.start_etcd()

@@ -8,7 +8,8 @@ from recorder.attribution.actors import attribute
 from recorder.clock import wall_clock
 from recorder.compare.changes import changes
 from recorder.forensics.settings import views_at
-from recorder.store import clusters, database
+from recorder.store import clusters, database, writes
+from schemas.audit import Write
 from tests.support.auditlog import append, line
 from tests.support.clouds.eks import Eks
 from tests.support.clouds.world import Managed
@@ -183,7 +184,31 @@ def test_a_providers_update_names_the_provider_only_if_it_started_it(tmp_path):
         cluster.update_addon("coredns", configurationValues='{"replicaCount": 7}')
         cluster.body["deletionProtection"] = False
         world.run("snapshot")
+        cluster.record("PlatformVersionUpdate")
+        cluster.body["deletionProtection"] = True
+        world.run("snapshot")
+    assert attributed(world, 2, 3)["eks/cluster", "deletionProtection"][:2] == ("eks", "likely")
     found = {subject: actor for (subject, _), actor in attributed(world, 1, 2).items()}
     assert found["eks/addon/coredns"].actor == "unknown"
     assert "does not say who asked" in found["eks/addon/coredns"].evidence
     assert found["eks/cluster"].evidence is None
+
+
+def test_the_call_that_started_a_slow_update_is_found_and_a_call_for_tags_is_not_blamed(tmp_path):
+    with Eks() as eks:
+        cluster, world = eks.add("shop"), Managed(tmp_path, **eks.block("shop", tmp_path))
+        started = wall_clock() - 40 * MINUTE
+        update = cluster.record("LoggingUpdate", status="InProgress", createdAt=started / 1000)
+        world.run("snapshot")
+        tagged = wall_clock()
+        update["status"] = "Successful"
+        cluster.set_logging()
+        world.run("snapshot")
+    calls = [("alice", started, "UpdateClusterConfig"), ("bob", tagged, "TagResource")]
+    with database.writable(world.database) as db, database.transaction(db):
+        late = (
+            Write(id=who, at=at, subject="eks/cluster", verb="update", actor=who, operation=what)
+            for who, at, what in calls
+        )
+        writes.add(db, 1, wall_clock(), "audit:cloudtrail", late)
+    assert attributed(world, 1, 2)["eks/cluster", "logging.clusterLogging"][:2] == ("alice", "certain")

@@ -41,6 +41,8 @@ class Shell:
 
 
 class Log:
+    sudo = False
+
     def __init__(self, folder, host):
         self.path, self.host, self.cursor = folder / "it's audit.log", host, None
 
@@ -63,7 +65,7 @@ class Log:
             cursor=self.cursor,
             deadline=Deadline(60),
         )
-        done = remote.read(None, False, str(self.path), asked) if self.host else local.read(self.path.name, asked)
+        done = remote.read(None, self.sudo, str(self.path), asked) if self.host else local.read(self.path.name, asked)
         self.cursor = msgspec.json.decode(msgspec.json.encode(done.cursor))
         return done
 
@@ -238,6 +240,20 @@ def test_only_real_writes_to_recorded_kinds_are_kept_and_no_body_leaves(log):
     }
     assert done.skipped == 0
     assert b"hunter2" not in msgspec.json.encode(done) + (log.host.sent if log.host else b"")
+
+
+@pytest.mark.parametrize("sudo", ['shift; touch "$0.ran"; exec "$@"', 'touch "$0.ran"; exit 1'])
+def test_the_script_runs_through_sudo_or_else_as_the_user(tmp_path, monkeypatch, sudo):
+    (tools := tmp_path / "bin").mkdir()
+    for name, text in (("id", "echo 1000"), ("sudo", sudo)):
+        (tools / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tools / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tools}:{os.environ['PATH']}")
+    monkeypatch.setattr(Log, "sudo", True)
+    log = Log(tmp_path, Shell(tools))
+    log.add("alice")
+    assert log.actors() == ["alice"]
+    assert (tools / "sudo.ran").exists()
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="the installed script trusts only root's files")
