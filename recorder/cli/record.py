@@ -1,7 +1,7 @@
 """`snapshot` and `check`: the commands that read clusters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -149,6 +149,7 @@ def _record(
     """What was recorded, and the fatal error of each cluster that met one. That costs the others nothing."""
     from concurrent.futures import ThreadPoolExecutor
 
+    from recorder.forensics.triage import checked
     from recorder.recording import Recorder
 
     chosen = setup.clusters(names) if names else _active(setup, setup.clusters([]))
@@ -159,7 +160,8 @@ def _record(
         def one(cluster: Cluster) -> _Result | CprecError:
             try:
                 done = recorder.record(cluster, tag, lambda step: progress(f"{cluster.name}: {step}"))
-                return _result(done, upgrade_to)
+                result = _result(done, upgrade_to)
+                return replace(result, findings=checked(setup.database, cluster, result.findings, done.views.state))
             except CprecError as error:
                 if len(chosen) == 1:
                     raise
