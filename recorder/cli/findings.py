@@ -24,6 +24,8 @@ def findings(
 
     Example: cprec findings prod --at '2h ago'
     """
+    from recorder.forensics.triage import triaged
+
     setup, now = options.setup_of(context), wall_clock()
     rows: list[dict[str, Json]] = []
     with database.readable(setup.database) as db:
@@ -35,7 +37,7 @@ def findings(
             seq = snapshots.last_entry(db, cluster.id, instant.snapshot, instant.until)
             when = now if instant.is_present else instant.until
             stood = [as_of(item, when) for item in episodes.at_entry(db, cluster, seq, ended_too)]
-            found = reports.ordered(item for item in stood if ended_too or item.state == "open")
+            found = reports.ordered(triaged(db, cluster, (i for i in stood if ended_too or i.state == "open"), seq))
             answers.heading(form, instants.described(cluster, instant, now))
             answers.warn(cautions.of_findings(db, cluster, instant, now, schedule_of(db, setup, cluster)))
             rows += map(reports.finding_row, found)
