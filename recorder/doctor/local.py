@@ -9,6 +9,8 @@ from pathlib import Path
 
 from collectors.locking import try_lock
 from recorder import gaps
+from recorder.alerts.addresses import Sender, Switch
+from recorder.alerts.outbox import Outbox
 from recorder.doctor.account import owner, user_name
 from recorder.doctor.checks import Check
 from recorder.setup import Setup
@@ -23,7 +25,7 @@ _LEAST_FREE, _LITTLE_FREE = 8 * _MIB, 512 * _MIB
 
 
 def check_host(setup: Setup, now: int) -> Iterator[Check]:
-    for name, look in {"database": _database, "key": _key, "waivers": _waivers}.items():
+    for name, look in {"database": _database, "key": _key, "waivers": _waivers, "alerts": _alerts}.items():
         try:
             yield from look(setup)
         except (CprecError, OSError) as error:
@@ -60,6 +62,7 @@ def _unwritable(path: Path, folder: Path) -> Iterator[Check]:
     """Such as the lock that a command run as root has left."""
     locks = files.beside(path, ".locks")
     own = [folder, path, *(files.beside(path, suffix) for suffix in (*files.SIDECARS, files.ID)), locks]
+    own.append(Outbox(path).path)
     with suppress(OSError):
         own += sorted(locks.iterdir())
     if closed := [each for each in own if each.exists() and not os.access(each, os.R_OK | os.W_OK)]:
@@ -90,6 +93,17 @@ def _waivers(setup: Setup) -> Iterator[Check]:
     path = setup.waivers_file
     count = len(read_waivers(path))
     yield Check("waivers", "ok", f"{path}: {count} waived or excluded" if path.exists() else f"none in {path}")
+
+
+def _alerts(setup: Setup) -> Iterator[Check]:
+    """As the daemon does at its start, which a secret that cannot be read would stop. Nothing is sent."""
+    alerts = setup.config.alerts
+    if alerts.heartbeat:
+        Switch(alerts.heartbeat, setup.base)
+    if senders := [Sender(route, setup.base) for route in alerts.routes]:
+        yield Check("alerts", "ok", f"{counted(len(senders), 'route')}, which `cprec alerts test` tries")
+    else:
+        yield Check("alerts", "note", "there is no route, so nobody is told of findings.")
 
 
 def _exposed(name: str, path: Path) -> Iterator[Check]:

@@ -93,6 +93,15 @@ def test_a_full_disk_is_fatal(world, monkeypatch):
     assert (code, said["space"]["result"]) == (2, "fatal")
 
 
+def test_an_alert_secret_that_would_stop_the_daemon_is_fatal(world):
+    world.settings["alerts"] = {"routes": [{"webhook": {"file": "hook"}}]}
+    code, said = doctor(world)
+    assert (code, said["alerts"]["result"]) == (2, "fatal")
+    (world.folder / "hook").write_text("http://127.0.0.1:9/secret-path")
+    code, said = doctor(world)
+    assert code == 0 and "secret-path" not in str(said)
+
+
 def test_a_missing_program_is_named(world, monkeypatch):
     monkeypatch.setenv("PATH", str(world.folder))
     world.cluster["declared"] = [{"helm": "chart"}]
