@@ -31,6 +31,9 @@ class Resource:
     references: Mapping[str, str] = field(default_factory=dict)  # by path: the address of the resource that it names
     inputs: Mapping[str, str] = field(default_factory=dict)  # by path: the module input or eksctl key behind it
     defaulted: Collection[str] = ()  # the paths whose values are a module's defaults
+    # The places outside the resource's block or its module call, such as a local's or a line of a tfvars file.
+    elsewhere: Collection[str] = ()
+    call: str | None = None  # the path:line of the module call that takes its inputs
     # Of a plan: the paths that its configuration sets. What else it shows may be an echo of the provider's last answer.
     written: Collection[str] = ()
     provider: Mapping[str, Json] = field(default_factory=dict)  # what is known of its provider block, such as `region`

@@ -87,6 +87,8 @@ def statement(
         "cluster_address": owner.address,
         "match": {row.setting: row.match for row in mapped.rows if row.match and row.setting in settings},
         "inputs": inputs,
+        "call": resource.call,
+        "indirect": sorted(setting for setting, place in locations.items() if place in resource.elsewhere),
     }
     document = Document(
         settings=parsing.secrets.redact(settings),

@@ -88,7 +88,15 @@ def _expansion(call: Instance) -> Expansion:
         )
     )
     major = providers.major(scope, provider)
-    resources = [replace(each, provider_major=each.provider_major or major) for each in expansion.resources]
+    resources = [
+        replace(
+            each,
+            provider_major=each.provider_major or major,
+            elsewhere={each.at, *each.places.values()} - block.places,
+            call=block.at,
+        )
+        for each in expansion.resources
+    ]
     return replace(expansion, resources=resources)
 
 

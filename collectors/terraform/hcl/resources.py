@@ -31,9 +31,19 @@ def resource_of(instance: Instance) -> Resource:
         references={path: value.reference for path, value in found.items() if value.reference},
         inputs={path: value.input for path, value in found.items() if value.input},
         defaulted={path for path, value in found.items() if value.defaulted},
+        elsewhere={value.at for value in found.values() if value.at and not _is_at_hand(value, instance)},
+        call=scope.call.block.at if scope.call else None,
         provider=providers.settings(scope, provider),
         provider_major=providers.major(scope, provider),
     )
+
+
+def _is_at_hand(value: Value, instance: Instance) -> bool:
+    """Whether it is changed in the resource itself or, if it came through an input, in the nearest module call."""
+    if not value.input or (call := instance.scope.call) is None:
+        return value.at in instance.block.places
+    left_out = value.defaulted and paths.split(value.input)[0] not in call.block.attributes
+    return left_out or value.at in call.block.places
 
 
 def _body(block: Block, scope: Scope, names: Names, left_out: tuple[str, ...] = ()) -> Value:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from schemas.errors import FileError
@@ -32,6 +33,18 @@ class Block:
     def literal(self, name: str) -> Any:
         node = self.attributes.get(name)
         return node.parts[0] if node and node.kind == "literal" else None
+
+    @cached_property
+    def places(self) -> frozenset[str]:
+        """Of all that is written inside it."""
+        found = {self.at}.union(*(block.places for block in self.blocks))
+        waiting: list[Any] = list(self.attributes.values())
+        while waiting:
+            if isinstance(item := waiting.pop(), Node):
+                found.add(item.at)
+            if isinstance(item, tuple | list):
+                waiting += item
+        return frozenset(found)
 
 
 class Source:

@@ -28,6 +28,10 @@ def body(items: dict[str, Json]) -> str:
     return "".join(f"{line}\n" for line in _lines(items))
 
 
+def expression(value: Json) -> str:
+    return "".join(f"{line}\n" for line in _expression(value))
+
+
 def nested(keys: Sequence[str], value: Json) -> dict[str, Json]:
     for key in reversed(keys[1:]):
         value = {key: value}

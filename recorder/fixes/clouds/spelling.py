@@ -57,11 +57,14 @@ def _with_blocks(value: Json) -> Json:
     return [Block({key: _with_blocks(item) for key, item in each.items() if item is not None}) for each in value]
 
 
+def taint_map(taints: Json) -> Json:
+    """Version 21 of terraform-aws-modules/eks takes no list, not even an empty one. Earlier ones take either."""
+    return {f"{taint.get('key')}_{taint.get('effect')}".lower(): taint for taint in taints or ()}
+
+
 def module_input(name: str, value: Json) -> dict[str, Json]:
     """From the top of the call, or of the item if it is in a list."""
     keys = paths.split(name)
-    if keys[-1] == "taints" and is_blocks(value):  # terraform-aws-modules/eks takes them as a map
-        value = {f"{taint.get('key')}_{taint.get('effect')}".lower(): taint for taint in value}
     start = max((depth for depth, key in enumerate(keys[:-1], 1) if key.isdigit()), default=0)
     return nested(keys[start:], value)
 

@@ -7,6 +7,7 @@ from collectors.terraform.clouds import registry
 from collectors.terraform.clouds.aks_diagnostics import SETTING
 from collectors.terraform.clouds.aks_windows import WINDOWS
 from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Row
+from collectors.terraform.hcl.names import VALUES
 from recorder.compare.clouds.settings import ResourceSettings
 from recorder.compare.views import Views
 from recorder.fixes import shell
@@ -18,6 +19,7 @@ from schemas.clouds.subjects import FORMS, kind_of, provider_of
 from schemas.records import Document, Json
 
 _BEST_FIRST = ("terraform-code", "eksctl", "terraform-plan", "terraform-state")
+_DOWNLOADED = ".terraform/modules/"
 # By the start of a key. eksctl has no command that applies a whole file.
 _EKSCTL_COMMANDS = {
     "cloudWatch.": ("utils", "update-cluster-logging", "--approve"),
@@ -83,12 +85,23 @@ class Target:
         hidden = self.document is not None and setting in self.document.unknown
         return None if hidden else (self.fact("inputs") or {}).get(setting)
 
+    def is_indirect(self, setting: str) -> bool:
+        return setting in (self.fact("indirect") or ())
+
+    def place(self, setting: str) -> str | None:
+        """Where its attribute or input is written, or would be."""
+        at = self.document.locations.get(setting) if self.document else None
+        call = self.fact("call") if self.input(setting) else None
+        if at is None or self.is_indirect(setting) or (call and file_of(call) != file_of(at)):
+            at = call or self.fact("at")
+        return at
+
     def named(self, setting: str | None = None) -> str:
         """The resource, to follow "in"."""
         if self.document is None:
             types = (each.type for each in self.mapped if any(row.setting == setting for row in each.rows))
             return f"its {next(types, 'Terraform')} resource"
-        at, address = self.document.locations.get(setting or "") or self.fact("at"), self.fact("address")
+        at, address = self.place(setting or ""), self.fact("address")
         if self.path is None:
             return f"the code of {address}, which the {FORMS[self.fact('form')]} has at {at}"
         if self.is_eksctl:
@@ -102,9 +115,23 @@ class Target:
         row = self.row(setting)
         if row is None or (written := spelling.written(row, self.running, value)) is NO_OPINION:
             return None
+        way = self._edit(setting, row, written, instead_of)
+        return self._through_inputs(row, written) if way and _DOWNLOADED in (way.path or "") else way
+
+    def _through_inputs(self, row: Row, value: Json) -> Way:
+        """The next `terraform init` would undo an edit to its copy of a module."""
+        call = self.fact("call")
+        own = call and _DOWNLOADED not in call
+        what = f"the module call at {call}" if own else "the outermost module call"
+        summary = f"Change the inputs of {what}, so that {self.fact('address')} comes to this."
+        return Way(summary, hcl.body(spelling.attribute(row.attribute, value)), file_of(call) if own else None)
+
+    def _edit(self, setting: str, row: Row, written: Json, instead_of: Json) -> Way | None:
         name = self.input(setting)
         if self.is_eksctl and not name:
             return None
+        if self.is_indirect(setting):
+            return self._at_its_source(setting, name, row, written)
         were_blocks = row.presence or spelling.is_blocks(spelling.written(row, self.running, instead_of))
         block = row.attribute.replace(".0", "")
         if not name and not written and were_blocks:
@@ -115,6 +142,22 @@ class Target:
         if row.presence:
             return self._filled(way, row)
         return replace(way, summary=f"{way.summary} These {block} blocks take the place of those that are there.")
+
+    def _at_its_source(self, setting: str, name: str | None, row: Row, value: Json) -> Way:
+        """A variable or a local has a name of its own there, so the snippet is the value alone."""
+        assert self.document is not None
+        at = self.document.locations[setting]
+        path = file_of(at) or ""
+        what = f"the input `{name}` behind" if name else f"`{row.attribute.replace('.0', '')}` of"
+        summary = f"Change the value at {at}, so that {what} {self.fact('address')} comes to this."
+        if isinstance(value, hcl.Encoded) and path.endswith(VALUES):  # where no function may be called
+            value = value.text
+        text = hcl.expression(self._as_input(name, value) if name else value)
+        return Way(f"{summary} Whatever else uses that value changes too.", text, path)
+
+    def _as_input(self, name: str, value: Json) -> Json:
+        is_map = name.endswith(".taints") and ".module.eks_managed_node_group[" in self.fact("address")
+        return spelling.taint_map(value) if is_map else value
 
     def _filled(self, way: Way, row: Row) -> Way:
         """An empty block may be invalid, or worse: one of allowed networks would shut everybody out."""
@@ -130,13 +173,16 @@ class Target:
         """Of the input or key with this name, or else of the attribute."""
         if name and self.is_eksctl:
             text = snippet(spelling.eksctl_key(name, value))
+        elif name:
+            text = hcl.body(spelling.module_input(name, self._as_input(name, value)))
         else:
-            text = hcl.body(spelling.module_input(name, value) if name else spelling.attribute(attribute, value))
+            text = hcl.body(spelling.attribute(attribute, value))
         summary = f"Merge this into {self.named(setting)}."
+        if name and name.endswith(".taints"):
+            summary += " These taints take the place of those that are there."
         if value is None:
             summary += " Null is the same as leaving it out; leave out its block too, if that is then empty."
-        place = self.document.locations.get(setting) if self.document and self.path else None
-        return Way(summary, text, file_of(place) or self.path)
+        return Way(summary, text, self.path and file_of(self.place(setting)))
 
     def in_words(self, setting: str, value: Json) -> str:
         tool = "eksctl key" if self.is_eksctl else "Terraform attribute"

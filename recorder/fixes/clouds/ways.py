@@ -50,7 +50,7 @@ def _revert(target: Target, setting: str, wanted: Json, live: Json) -> Fix:
     declared = target.code.get(setting)
     if declared and declared.origin != "api" and target.running.same(setting, declared.value, wanted):
         summary = f"Apply {target.named(setting)} as it stands, which makes it {spoken(wanted)}."
-        shown = way.snippet if way and declared.explicit else None
+        shown = way.snippet if way and declared.explicit and not target.is_indirect(setting) else None
         return Fix(revert=Way(summary, shown, target.path if shown else None, steps), notes=notes)
     if way is None:
         return Fix(revert=Way(f"Make {setting} {spoken(wanted)} again, {_BY_HAND}."))
@@ -81,7 +81,7 @@ def _remarks(problem: Problem, target: Target, setting: str) -> Iterator[str]:
         yield "Afterwards, apply and have the declared plan or state written again."
     elif setting in document.unknown:
         yield "The code has an expression there that cprec cannot work out. Change what it is made from, or replace it."
-    elif target.fact("address").startswith("module.") and not target.input(setting):
+    elif target.fact("address").startswith("module.") and not (target.input(setting) or target.is_indirect(setting)):
         yield "If the module is not yours to edit, the snippet shows what its inputs must come to."
     if (row := target.row(setting)) and not target.input(setting):
         if row.older:

@@ -109,10 +109,13 @@ def test_keys_of_eksctl_end_their_drift(cluster, world):
     }
     config = {"apiVersion": "eksctl.io/v1alpha5", "kind": "ClusterConfig", "metadata": {"name": "shop"}}
     config |= {"cloudWatch": {"clusterLogging": {"enableTypes": ["api"]}}, "managedNodeGroups": [group]}
+    remote = "remoteNetworkConfig.remoteNodeNetworks"
+    config["remoteNetworkConfig"] = {"remoteNodeNetworks": [{"cidrs": ["10.1.0.0/16"]}]}
+    cluster.body["remoteNetworkConfig"] = {"remoteNodeNetworks": [{"cidrs": ["10.2.0.0/16"]}]}
     world.declare("cluster.yaml", yaml.safe_dump(config))
-    found = fixes(world, [LOGS, "capacityType", "instanceTypes", "taints"])
+    found = fixes(world, [LOGS, remote, "capacityType", "instanceTypes", "taints"])
     for setting, each in found.items():
-        (config if setting == LOGS else group).update(yaml.safe_load(each["codify"]["snippet"]))
+        (config if setting in (LOGS, remote) else group).update(yaml.safe_load(each["codify"]["snippet"]))
     world.declare("cluster.yaml", yaml.safe_dump(config))
     assert named(world.check()) == set()
     assert found[LOGS]["revert"]["commands"] == [
@@ -287,3 +290,48 @@ def test_an_object_whose_drift_the_state_took_in_is_reverted_to_what_the_state_h
     refreshed("restricted")
     found = fix(world, refreshed("privileged"))
     assert '"restricted"' in found["revert"]["commands"][0] and "cprec ack" in found["codify"]["summary"]
+
+
+def test_a_value_that_is_written_elsewhere_is_changed_there(world):
+    inner = resource(
+        "aws_eks_cluster.main",
+        'name = "shop"',
+        "enabled_cluster_log_types = var.logs",
+        "deletion_protection = var.guarded",
+        "version = local.version",
+        "vpc_config { public_access_cidrs = var.cidrs }",
+    )
+    variables = 'variable "logs" {}\nvariable "cidrs" {}\n'
+    world.declare("infra/inner/main.tf", f'{variables}variable "guarded" {{ default = false }}\n{inner}')
+    world.declare("infra/inner/locals.tf", 'locals { version = "1.32" }\n')
+    call = 'module "inner" {\n source = "../inner"\n logs = var.logs\n cidrs = var.cidrs\n}\n'
+    world.declare("infra/outer/main.tf", call + variables)
+    call = 'module "outer" {\n source = "./outer"\n logs = ["api"]\n cidrs = var.office\n}\n'
+    world.declare("infra/main.tf", call + 'variable "office" {}\n')
+    world.declare("infra/terraform.tfvars", 'office = ["192.0.2.0/24"]\n')
+    found = {key: each["codify"] for key, each in fixes(world, [LOGS, CIDRS, "version", "deletionProtection"]).items()}
+    assert {setting: (way["path"], way["snippet"]) for setting, way in found.items()} == {
+        LOGS: ("infra/main.tf", '["api", "audit", "authenticator"]\n'),
+        CIDRS: ("infra/terraform.tfvars", '["198.51.100.0/24", "203.0.113.7/32"]\n'),
+        "version": ("infra/inner/locals.tf", '"1.33"\n'),
+        "deletionProtection": ("infra/outer/main.tf", "guarded = true\n"),
+    }
+    assert found[CIDRS]["summary"].startswith("Change the value at infra/terraform.tfvars:1,")
+
+
+def test_taints_of_the_eks_module_are_a_map_even_when_there_are_none_or_they_are_in_a_local(world):
+    group = '{ main = { use_name_prefix = false, taints = { a = { key = "a", effect = "NO_EXECUTE" } } } }'
+    world.declare("main.tf", MODULE.format(f"eks_managed_node_groups = {group}\n"))
+    assert "taints = {}" in fixes(world, ["taints"])["taints"]["codify"]["snippet"]
+    world.declare("main.tf", f"locals {{ all = {group} }}\n" + MODULE.format("eks_managed_node_groups = local.all\n"))
+    way = fixes(world, ["taints"])["taints"]["codify"]
+    assert way["snippet"] == "{}\n" and way["summary"].startswith("Change the value at main.tf:1,")
+
+
+def test_a_downloaded_module_is_never_the_place_to_edit(world):
+    record = {"Key": "it", "Source": "acme/cluster/aws", "Dir": ".terraform/modules/it"}
+    world.declare("infra/.terraform/modules/modules.json", json.dumps({"Modules": [record]}))
+    world.declare("infra/.terraform/modules/it/main.tf", resource("aws_eks_cluster.main", 'name = "shop"'))
+    world.declare("infra/main.tf", 'module "it" { source = "acme/cluster/aws" }\n')
+    way = fixes(world, [LOGS])[LOGS]["codify"]
+    assert way["path"] == "infra/main.tf" and "inputs of the module call at infra/main.tf:1" in way["summary"]
