@@ -4,8 +4,11 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
+from msgspec.structs import asdict
+
 from collectors.iac import manifests
 from collectors.iac.layout import folder_of
+from collectors.iac.model import CloudCode
 from collectors.iac.reader import Found
 from schemas.errors import FileError
 from schemas.records import OBJECT, PATCH, Observation, Reading, Unread
@@ -38,6 +41,13 @@ class Before:
 
 
 def reading_of(source: str, found: Found, before: Before, notes: list[str]) -> Reading:
+    reading = _reading(source, found, before, notes)
+    several = [result.gaps for result in found.results.values() if result.gaps is not None]
+    gaps = dict.fromkeys(gap for some in several for gap in some if gap not in reading.detail)
+    return CloudCode(**asdict(reading), gaps=tuple(gaps)) if several else reading
+
+
+def _reading(source: str, found: Found, before: Before, notes: list[str]) -> Reading:
     observations: list[Observation] = []
     broken = {fault.path: fault for fault in found.unlisted}
     folders = [f"{name}/" for name in broken]

@@ -42,7 +42,8 @@ def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration 
 
 def _declaration(file: CodeFile, parsing: Parsing) -> Declaration:
     masked = mask(file.text)
-    notes = [f"{file.path}:{line}: a template decides what is here, so it is not compared." for line in masked.gaps]
+    gaps = [f"{file.path}:{line}: a template decides what is here, so it is not compared." for line in masked.gaps]
+    notes: list[str] = []
     found: list[Resource] = []
     for number, top in enumerate(template_documents(masked, file.path), 1):
         if not _claimed(top):
@@ -55,7 +56,8 @@ def _declaration(file: CodeFile, parsing: Parsing) -> Declaration:
         # An address must tell apart the clusters of files that leave their names to a placeholder.
         found += resources(keys, file.path + (f"#{number}" if number > 1 else ""))
         notes += [*top.document.warnings, *keys.notes, *keys.unread()]
-    return Declaration(registry.statements(found, parsing, notes), notes)
+    statements = registry.statements(found, parsing, gaps)
+    return Declaration(statements, gaps + notes, gaps=gaps)
 
 
 FORMAT = Format(

@@ -99,7 +99,8 @@ def finished(result: Declaration | FileError, name: str, selection: Selection) -
         )
         for each in result.statements
     )
-    return Parsed(observations, tuple(result.notes), result.skipped or None, tuple(result.patch_folders))
+    gaps = None if result.gaps is None else tuple(result.gaps)
+    return Parsed(observations, tuple(result.notes), result.skipped or None, tuple(result.patch_folders), gaps=gaps)
 
 
 def faulty(error: FileError, *, foreign: bool = False) -> Parsed:

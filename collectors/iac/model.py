@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from collectors.context import Parsing
 from schemas.errors import FileError
-from schemas.records import Document, Observation
+from schemas.records import Document, Observation, Reading
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Declaration:
     notes: list[str] = field(default_factory=list)
     patch_folders: list[str] = field(default_factory=list)
     skipped: dict[str, int] = field(default_factory=dict)  # objects of kinds that are not recorded, by label
+    gaps: list[str] | None = None  # of code for clouds: the notes on what of it is not compared
 
 
 @dataclass(frozen=True)
@@ -61,3 +62,10 @@ class Parsed(Struct, frozen=True, array_like=True):
     head: str | None = None  # the repository's commit when the locations got their marks
     empty: bool = False
     etag: str | None = None  # of an object in S3
+    gaps: tuple[str, ...] | None = None
+
+
+class CloudCode(Reading, frozen=True):
+    """Of an entry that holds Terraform or eksctl files. Its gaps matter only to a managed cluster."""
+
+    gaps: tuple[str, ...] = ()

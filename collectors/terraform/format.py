@@ -78,7 +78,9 @@ class _Reader:
         self.declaration.notes.append(f"{self.path}:{line}: {text}")
 
     def finished(self) -> Declaration:
-        self.declaration.statements += registry.statements(self.resources, self.parsing, self.declaration.notes)
+        self.declaration.gaps = []
+        self.declaration.statements += registry.statements(self.resources, self.parsing, self.declaration.gaps)
+        self.declaration.notes += self.declaration.gaps
         for name, count in self.others.items():
             self.note(self.first_lines[name], f"skipped {count} of {name}: this type of resource is not read.")
         if self.partial_plan:

@@ -14,9 +14,6 @@ from schemas.errors import CprecError
 from schemas.records import OBJECT, Json, Observation
 from schemas.secrets import Fingerprinter
 
-_KEYS = ("subject", "setting", "value", "declared_at")
-_CLOUD_KEYS = (*_KEYS, "cluster", "unknown")
-
 
 class _Row(NamedTuple):
     subject: str
@@ -50,8 +47,7 @@ def declared(
     found = [row for reading in read.readings for item in reading.observations for row in _rows(item)]
     found.sort(key=lambda row: (*_heading(row), row.setting or ""))
     if form != "table":
-        keys = _KEYS if all(row.cluster is None for row in found) else _CLOUD_KEYS
-        formats.print_rows(form, keys, [row._asdict() for row in found])
+        formats.print_rows(form, _Row._fields, [row._asdict() for row in found])
     for (cluster, subject), group in groupby(found if form == "table" else (), _heading):
         rows = list(group)
         terminal.line((subject, "bold"), (cluster, "dim"))

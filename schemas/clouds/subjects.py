@@ -16,6 +16,9 @@ In the declared view they are:
     cluster_address   of the resource that is the cluster
     match             by setting: `floor` or `subset`, where the code does not ask for equality
     inputs            by setting: the module input or eksctl key behind it
+    call              where the module call is that takes those inputs
+    indirect          the settings whose values are written outside the resource and that call, as in a tfvars file
+    gaps              of the cluster: true if its root module or file has more that is not compared
     overwrites        true for an add-on whose updates overwrite edits made in the cluster
 There a setting's origin is `file` if the code says it, `default` if it follows from what the code leaves out, and `api`
 if it only echoes what the provider once answered, as all of a state does.

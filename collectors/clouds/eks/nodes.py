@@ -5,7 +5,7 @@ from collectors.clouds.eks.replies import Tree, by_name, existing, not_tried, ob
 from collectors.clouds.visit import Visit, each
 from collectors.deadline import Deadline
 from collectors.kubernetes.survey import grouped
-from schemas.clouds.subjects import subject
+from schemas.clouds.subjects import RESOURCE, subject
 from schemas.config import Eks
 from schemas.records import Document, Observation, Reading, Unread
 
@@ -51,6 +51,9 @@ def read_templates(visit: Visit[Eks], deadline: Deadline) -> Reading:
     # The nodes still run with what a deleted version said, unless their group is going too.
     lost = [name for name in used if trees[used[name]] is None and groups[name].facts.get("status") != "DELETING"]
     unread = tuple(Unread(subject("eks", "launch-template", name)) for name in lost)
+    # One that was never seen is there all the same: it is neither missing now, nor new once it can be read.
+    unseen = (gap.subject for gap in unread if gap.subject and not visit.previous(TEMPLATES, gap.subject, RESOURCE))
+    observations += tuple(Observation(name, "running", RESOURCE, Document(complete=False)) for name in unseen)
     detail = grouped(((name, _DELETED) for name in lost), "node group")
     return Reading(TEMPLATES, "partial" if lost else "ok", detail, observations, unread)
 

@@ -30,10 +30,13 @@ def statements(resources: Sequence[Resource], parsing: Parsing, notes: list[str]
     of_type = {mapped.type: [each for each in resources if each.type == mapped.type] for mapped in MAPPED}
     for cluster in of_type[CLUSTER.type]:
         yield statement(cluster, CLUSTER, None, eks_owners.of_cluster(cluster), parsing)
+    entries: dict[tuple[str | None, ...], list[Resource]] = {}
+    for entry in of_type[eks_rows.ACCESS_ENTRY.type]:
+        entries.setdefault(_entry_key(entry), []).append(entry)
     for mapped, naming in _CHILDREN:
         for child in of_type[mapped.type]:
-            entries = of_type[eks_rows.ACCESS_ENTRY.type] if mapped is ACCESS_POLICY else []
-            name, owner = _name(child, naming), eks_owners.of_child(child, of_type[CLUSTER.type], entries)
+            twins = entries.get(_entry_key(child), []) if mapped is ACCESS_POLICY else []
+            name, owner = _name(child, naming), eks_owners.of_child(child, of_type[CLUSTER.type], twins)
             if name is None or owner is None:
                 what = "its cluster" if name else "what names it"
                 notes.append(f"{child.at}: {child.address} is not compared, because {what} cannot be told from here.")
@@ -43,6 +46,10 @@ def statements(resources: Sequence[Resource], parsing: Parsing, notes: list[str]
                 yield _addon(child, name, owner, parsing)
             else:
                 yield statement(child, mapped, name, owner, parsing)
+
+
+def _entry_key(resource: Resource) -> tuple[str | None, ...]:
+    return resource.text("cluster_name"), resource.text("principal_arn")
 
 
 def _name(child: Resource, naming: Sequence[str]) -> str | None:

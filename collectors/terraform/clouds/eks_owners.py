@@ -11,7 +11,6 @@ _ARN = re.compile(r"arn:[\w-]+:(?:eks|ec2|iam):(?P<region>[a-z0-9-]*):(?P<accoun
 # The first that a resource has says where it is. EKS accepts these roles only from the cluster's own account.
 _OWN_ARNS = ("arn", "access_entry_arn", "association_arn")
 _ROLES = {"aws_eks_cluster": "role_arn", "aws_eks_node_group": "node_role_arn"}
-_ENTRY = ("cluster_name", "principal_arn")
 _MODULES = re.compile(r'(?:module\.[\w-]+(?:\[(?:"(?:[^"\\]|\\.)*"|\d+)\])?\.)*')
 
 
@@ -19,14 +18,15 @@ def of_cluster(cluster: Resource) -> Owner:
     return Owner("eks", {"name": cluster.text("name"), **_whereabouts(cluster)}, cluster.address)
 
 
-def of_child(child: Resource, clusters: Sequence[Resource], entries: Sequence[Resource]) -> Owner | None:
-    """None if it could be in more than one cluster, or in any."""
+def of_child(child: Resource, clusters: Sequence[Resource], twins: Sequence[Resource]) -> Owner | None:
+    """None if it could be in more than one cluster, or in any.
+
+    A policy association has no ARN, but its `twins` have: the access entries with its cluster's name and principal.
+    """
     name = child.text("cluster_name")
     if cluster := _referred(child, "cluster_name", clusters):
         return of_cluster(cluster)
     if name:
-        # A policy association has no ARN, but its access entry has.
-        twins = [each for each in entries if all(each.text(path) == child.text(path) for path in _ENTRY)]
         located = _closest(child, [each for each in twins if _together(child, each)]) or child
         possible = [each for each in clusters if each.text("name") == name and _together(located, each)]
         if not possible:

@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from collectors.context import Parsing
 from collectors.iac import formats
 from collectors.iac.entries import Listed
@@ -16,6 +18,7 @@ from collectors.terraform.hcl.variables import Given
 from schemas.errors import FileError
 
 _KEPT = 512
+_INSTALL = "If it makes clusters, run `terraform init` or declare the state."
 
 
 @dataclass(frozen=True)
@@ -55,19 +58,17 @@ def _results(folder: Listed, given: Given, disk: Disk, parsing: Parsing) -> dict
         evaluated = evaluate_root(folder, given, disk)
     except FileError as error:
         return {name: faulty(error)}
-    notes = evaluated.notes
+    missing = {key: fault(at, f"module {key} is not installed. {_INSTALL}") for key, at in evaluated.missing.items()}
+    gaps = [*map(str, missing.values()), *evaluated.notes]
     # Each download has a name of its own, so that what it declared goes stale, and not away, when it is deleted.
     statements: dict[str, list[Statement]] = {name: []}
-    for each in registry.statements(evaluated.resources, parsing, notes):
+    for each in registry.statements(evaluated.resources, parsing, gaps):
         key = evaluated.downloaded.get(each.document.facts["address"])
         statements.setdefault(f"{name} ({key})" if key else name, []).append(each)
-    results = {
-        part: formats.finished(Declaration(several, notes if part == name else []), part, Selection())
-        for part, several in statements.items()
-    }
+    notes = [*gaps[len(missing) :], *dict.fromkeys(evaluated.asides)]  # a missing module has a result of its own
+    declarations = {part: Declaration(several) for part, several in statements.items()}
+    declarations[name].notes, declarations[name].gaps = notes, gaps
+    results = {part: formats.finished(each, part, Selection()) for part, each in declarations.items()}
     if disk.empty and not statements[name]:
-        results[name] = Parsed(notes=tuple(notes), empty=True, culprit=disk.empty[0])
-    for key, at in evaluated.missing.items():
-        problem = f"module {key} is not installed. If it makes clusters, run `terraform init` or declare the state."
-        results[f"{name} ({key})"] = faulty(fault(at, problem), foreign=True)
-    return results
+        results[name] = replace(results[name], empty=True, culprit=disk.empty[0])
+    return results | {f"{name} ({key})": faulty(error, foreign=True) for key, error in missing.items()}

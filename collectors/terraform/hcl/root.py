@@ -19,7 +19,8 @@ from schemas.errors import FileError, suggestion
 @dataclass
 class Evaluated:
     resources: list[Resource] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on what may bear on a cloud's resources
+    asides: list[str] = field(default_factory=list)  # on anything else
     downloaded: dict[str, str] = field(default_factory=dict)  # by address: the key of the download that holds it
     missing: dict[str, str] = field(default_factory=dict)  # by key: where a module that is not installed is called
 
@@ -38,7 +39,8 @@ def evaluate_root(folder: Listed, given: Given, disk: Disk) -> Evaluated:
     except RecursionError:
         fix = "Declare its state or a plan instead."
         raise FileError(folder.name, None, f"the module's values are nested too deeply to work out. {fix}") from None
-    run.notes += [f"{name}:1: the file is empty, and sets no variable." for name in disk.empty if name.endswith(VALUES)]
+    empty = (name for name in disk.empty if name.endswith(VALUES))
+    result.asides += [f"{name}:1: the file is empty, and sets no variable." for name in empty]
     result.notes = list(dict.fromkeys(run.notes))
     return result
 
@@ -51,7 +53,7 @@ def _add(scope: Scope, result: Evaluated) -> None:
             made += map(resource_of, _instances(scope, block, result))
     if objects := [block for block in blocks["resource"].values() if block.labels[0].startswith("kubernetes_")]:
         fix = "To compare them, declare the state or a plan."
-        result.notes.append(f"{objects[0].at}: kubernetes_* resources are not read from .tf files. {fix}")
+        result.asides.append(f"{objects[0].at}: kubernetes_* resources are not read from .tf files. {fix}")
     for block in blocks["module"].values():
         for call in _instances(scope, block, result):
             if calls.is_known_by_inputs(scope, block):

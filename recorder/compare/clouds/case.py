@@ -94,12 +94,15 @@ class ResourceCase:
     def judged(self, kind: Kind, setting: str, before: Json, after: Json) -> Weakness:
         usual = self.now.rules.kinds[kind]
         if found := self.weakness(setting, before, after):
-            value, stock = self.running.get(setting), self.running.baselines(setting)
-            guessed = value and not value.explicit and self.running.spec(setting).absence == "default"
-            unsure = guessed and not any(item.verified for item in stock) and found.severity in ("high", "critical")
-            return found._replace(severity="medium") if unsure else found
+            return self.tempered(setting, found) if self.running.spec(setting).absence == "default" else found
         severity: Severity = "low" if self.weakness(setting, after, before) else usual.severity
         return Weakness(severity, usual.why)
+
+    def tempered(self, setting: str, found: Weakness) -> Weakness:
+        """An unverified default, with nothing in the reply to bear it out, makes nothing grave."""
+        value, stock = self.running.get(setting), self.running.baselines(setting)
+        unsure = value and not value.explicit and not any(item.verified for item in stock)
+        return found._replace(severity="medium") if unsure and found.severity in ("high", "critical") else found
 
     def finding(self, kind: Kind, setting: str, what: str, change: tuple[Json, Json]) -> Finding:
         """A finding whose severity and reason follow the direction of `change`."""

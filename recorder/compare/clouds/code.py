@@ -11,6 +11,7 @@ from schemas.clouds.subjects import FORMS
 from schemas.findings import Finding
 from schemas.records import Json
 
+_FROM_STATE = "It differs from the state."
 _STATE_LAGS = "It is back at what was declared, but the state still holds the drift. Refresh the state."
 
 
@@ -43,23 +44,27 @@ def drift(case: ResourceCase, setting: str) -> Finding | None:
 def _despite_refresh(
     case: ResourceCase, setting: str, earlier: Finding, value: Json, declared: Value | None
 ) -> Finding | None:
-    """The finding, if it was against a state and only the state has moved since."""
-    if earlier.echoed_by not in case.now.state.coverage or earlier.code_moved or earlier.severity == "info":
-        lags = earlier.adopted and declared and declared.origin == "api" and not case.agrees(setting, declared, value)
-        return earlier if lags and case.running.same(setting, earlier.value, value) else None
+    """The finding, if it was against a state, and a refresh may be all that lies behind the state's moving since."""
+    follows_provider = earlier.severity == "info" and not earlier.adopted
+    if earlier.echoed_by not in case.now.state.coverage or earlier.code_moved or follows_provider:
+        return None
     if not case.code.parts or (declared and declared.origin != "api"):
         return None
     state_agrees = declared is None or case.agrees(setting, declared, value)
+    if case.running.same(setting, earlier.declared, value):
+        lags = earlier.adopted and not state_agrees
+        return replace(earlier, severity="info", message=_STATE_LAGS, value=value) if lags else None
     if state_agrees and case.running.same(setting, earlier.value, value):
         return adopted(earlier)
-    if earlier.adopted and not state_agrees and case.running.same(setting, earlier.declared, value):
-        return replace(earlier, severity="info", message=_STATE_LAGS, value=value)
+    if (state_agrees or earlier.adopted) and (found := case.weakness(setting, earlier.declared, value)):
+        message = f"{_FROM_STATE} {found.why}"
+        return adopted(replace(earlier, severity=found.severity, message=message, value=value, adopted=False))
     return None
 
 
 def _what(case: ResourceCase, setting: str, declared: Value, running: Value) -> str:
     if declared.origin == "api":
-        return "It differs from the state."
+        return _FROM_STATE
     if not declared.explicit:
         return "The code leaves it out, so the next apply changes it."
     at_default = case.running.baselines(setting) and not case.running.customised(setting, running.value)
@@ -73,6 +78,8 @@ def conflict(case: ResourceCase, setting: str) -> Finding | None:
             continue
         if other.origin == "api" and (one.layer.document.facts.get("match") or {}).get(setting) == "floor":
             continue  # the state holds the floor that was applied last, or the version that it led to
+        if one.origin == "api" and case.running.spec(setting).moves:
+            continue  # two echoes, from before and after the provider moved it
         if other.origin == "api" and not case.code.in_effect(setting) and not case.running.in_effect(setting):
             continue
         usual, running = case.now.rules.kinds["conflict"], case.running.get(setting)

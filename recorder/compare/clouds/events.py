@@ -93,7 +93,10 @@ def _carried(case: ResourceCase, setting: str, earlier: Finding) -> Finding | No
     if case.asks_for(setting, new.value) or _restored(case, setting, earlier, new.value):
         return None
     severity = case.judged(earlier.kind, setting, earlier.previous, new.value).severity
-    return explained_late(case.current(replace(earlier, severity=severity)), case.last.state, case.now.state)
+    finding, declared = case.current(replace(earlier, severity=severity)), case.code.get(setting)
+    if declared and declared.origin == "api":  # a refresh changes nothing that was declared, so a waiver still holds
+        finding = replace(finding, declared=earlier.declared)
+    return explained_late(finding, case.last.state, case.now.state)
 
 
 def _restored(case: ResourceCase, setting: str, finding: Finding, value: Json) -> bool:
@@ -141,9 +144,9 @@ def _meant(case: ResourceCase, setting: str, old: Value, new: Value) -> bool:
     """Whether the code was changed to ask for this, or someone undid their own drift or risky change."""
     assert case.then is not None
     by_hand = not case.cause.unasked and not case.blind
-    if by_hand and (risky := case.stood("risky-change", setting)):
-        return case.running.same(setting, risky.previous, new.value)
-    declared, drift = case.code.get(setting), case.stood("drift", setting)
+    declared, drift, risky = case.code.get(setting), case.stood("drift", setting), case.stood("risky-change", setting)
+    if by_hand and risky and case.running.same(setting, risky.previous, new.value):
+        return True
     if by_hand and drift and drift.adopted and case.running.same(setting, drift.declared, new.value):
         return True
     if declared is None or not case.agrees(setting, declared, new.value):

@@ -6,6 +6,7 @@ from recorder.compare.clouds import resources
 from recorder.compare.clouds.case import ResourceCase
 from recorder.compare.clouds.causes import explained_late
 from recorder.compare.clouds.direction import Weakness
+from recorder.compare.effective import Layer
 from recorder.compare.refreshes import adopted
 from schemas.clouds.subjects import kind_of, provider_of, subject
 from schemas.findings import Finding, weight
@@ -17,7 +18,7 @@ def arrival(case: ResourceCase, is_new: bool) -> Finding | None:
     if not (earlier or is_new) or not running.parts or running.fact("provided"):
         return None
     found = [
-        weakness
+        case.tempered(setting, weakness)
         for setting in sorted(running.names())
         if running.in_effect(setting) and (value := running.get(setting)) and not _covered(case, setting)
         if (weakness := case.weakness(setting, running.default(setting), value.value))
@@ -61,26 +62,45 @@ def _was_declared(case: ResourceCase) -> bool:
 
 def _dropped_by_code(case: ResourceCase) -> bool:
     drift = case.stood("drift", None)
-    return drift is not None and drift.echoed_by is None and not case.code.parts and _has_code(case)
+    return drift is not None and _was_written(drift) and not case.code.parts and bool(_code_of_cluster(case))
 
 
 def missing(case: ResourceCase) -> Finding | None:
     earlier, layers = case.stood("drift", None), case.code.layers("")
-    if case.running.parts:
+    # Where code has only the start of the name, any completion will do, and the pattern answers for there being none.
+    by_prefix = any(slot.subject != case.subject for slot in resources.declared_slots(case.now.state, case.subject))
+    if case.running.parts or by_prefix:
         return None
     if not layers:
-        refreshed = earlier and earlier.echoed_by in case.now.state.coverage and not _has_code(case)
-        return adopted(earlier) if earlier and refreshed else None
+        if earlier is None or _was_written(earlier) or earlier.echoed_by not in case.now.state.coverage:
+            return None
+        return None if _all_code_is_read(case, earlier.echoed_by) else adopted(earlier)
     written = any(layer.document.origin != "api" for layer in layers)
     kind, usual = case.running.table.subjects.get(kind_of(case.subject)), case.now.rules.kinds["drift"]
     judged = kind.removed if kind and kind.removed else usual
     finding = case.whole("drift", "The code declares it, but it does not exist.", Weakness(judged.severity, judged.why))
-    return replace(finding, echoed_by=None if written else layers[0].source)
+    if written:
+        return finding
+    return replace(finding, echoed_by=layers[0].source, code_moved=earlier is not None and _was_written(earlier))
 
 
-def _has_code(case: ResourceCase) -> bool:
-    """Whether more than a state declares the cluster."""
+def _was_written(missing: Finding) -> bool:
+    """Whether more than a state has declared it since it went missing."""
+    return missing.echoed_by is None or missing.code_moved
+
+
+def _all_code_is_read(case: ResourceCase, state: str | None) -> bool:
+    """Whether the code behind that state would show the subject if it had it. Only an apply can name some."""
+    same_root = any(layer.source == state for layer in _declaring_cluster(case))
+    facts = [layer.document.facts for layer in _code_of_cluster(case)]
+    return same_root and any(each["form"] != "eksctl" and not each.get("gaps") for each in facts)
+
+
+def _code_of_cluster(case: ResourceCase) -> list[Layer]:
+    return [layer for layer in _declaring_cluster(case) if layer.document.origin != "api"]
+
+
+def _declaring_cluster(case: ResourceCase) -> list[Layer]:
     provider = provider_of(case.subject)
     assert provider is not None
-    whole = case.now.resource(subject(provider, "cluster"), "declared")
-    return any(layer.document.origin != "api" for layer in whole.layers(""))
+    return case.now.resource(subject(provider, "cluster"), "declared").layers("")

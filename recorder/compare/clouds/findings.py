@@ -7,12 +7,12 @@ from msgspec.structs import replace as with_value
 
 from recorder.compare.clouds import code, events, existence, resources
 from recorder.compare.clouds.case import ResourceCase
-from recorder.compare.clouds.waiting import waited_for
+from recorder.compare.clouds.waiting import earliest_known, waited_for
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.past import Past
 from recorder.compare.views import Views
 from schemas.clouds.subjects import PROVIDERS
-from schemas.findings import Finding, Transition
+from schemas.findings import EVENTS, Finding, Transition
 
 # In the order in which one stands in for the next.
 _JUDGES = (events.reset, code.drift, events.risky_change, events.default_moved)
@@ -48,7 +48,10 @@ def _case(subject: str, now: Views, inventory: Inventory, past: Past, standing: 
         looked = coverage and coverage.outcome in ("ok", "partial", "off")  # what is off has nothing to list
         read = last.snapshot if looked else coverage.last_read if coverage else None
     judged = waited_for(last).get(subject, read)
-    then = past.timeline.at(judged) if judged else None
+    if judged and slots:
+        then: Views | None = earliest_known(subject, judged, past.last, past.timeline)
+    else:
+        then = past.timeline.at(judged) if judged else None
     return ResourceCase(subject, now, past.last, then, read != last.snapshot, past.timeline, inventory, standing)
 
 
@@ -64,12 +67,13 @@ def _of_subject(case: ResourceCase) -> Iterator[list[Finding]]:
     if is_new and (earlier := case.timeline.last_with(case.subject)):  # made again, and maybe without what it had
         case, judges = replace(case, then=earlier), (events.reset, code.drift)
     settings = {*case.changed, *case.code.names(), *(item.setting for item in case.standing if item.setting)}
-    for setting in sorted(settings):
+    governed = dict(_behind_switches(case))
+    for setting in sorted(settings | governed.keys()):
         if disputed := code.conflict(case, setting):
             yield [disputed]
         if not case.running.in_effect(setting):
             continue
-        found = {item.kind: item for judge in judges if (item := judge(case, setting))}
+        found = {item.kind: item for judge in judges if (item := judge(governed.get(setting, case), setting))}
         if "reset" in found and "risky-change" in found:
             reset_at, risky_at = found["reset"].snapshot or 0, found["risky-change"].snapshot or 0
             if risky_at > reset_at:  # another event, which acknowledging the reset must not take along
@@ -80,6 +84,18 @@ def _of_subject(case: ResourceCase) -> Iterator[list[Finding]]:
             del found["drift"]  # the state only has the old default
         if found:
             yield list(found.values())
+
+
+def _behind_switches(case: ResourceCase) -> Iterator[tuple[str, ResourceCase]]:
+    """A switch that is put back ends its finding, so what it governs is compared with the time before that."""
+    for event in case.standing:
+        if event.kind in EVENTS and event.setting in case.changed and event.snapshot and case.before:
+            last = case.timeline.at(event.snapshot - 1)
+            judged = waited_for(last.state).get(case.subject)
+            across = replace(case, then=case.timeline.at(judged) if judged else last)
+            for setting in across.changed.keys() - case.changed.keys():
+                if event.setting in case.running.spec(setting).only_with and not case.before.in_effect(setting):
+                    yield setting, across
 
 
 def ended(finding: Finding, now: Views) -> Transition:

@@ -36,7 +36,7 @@ def is_known(state: State, subject: str) -> bool:
     if slots := state.slots(subject, "running"):
         return state.fresh(slots[0])
     coverage = coverage_of(state, subject)
-    return coverage is not None and coverage.outcome == "ok"
+    return coverage is not None and coverage.outcome in ("ok", "partial")  # which lists even what it cannot read
 
 
 def published(state: State, provider: Provider) -> dict[str, Json]:

@@ -1,7 +1,5 @@
 """An EKS cluster that uses every mapped setting, and the resources that Terraform would hold for it."""
 
-import json
-
 from tests.support.clouds.eks_replies import POLICY, REGION, SUBNETS
 
 ROLE = "arn:aws:iam::111122223333:role/"
@@ -176,20 +174,3 @@ def _cluster(cluster):
             }
         ],
     }
-
-
-def hcl(by_address):
-    return "".join(
-        'resource "{}" "{}" {{\n{}}}\n'.format(*address.split("."), _body(attributes))
-        for address, attributes in by_address.items()
-    )
-
-
-def _body(attributes):
-    lines = []
-    for name, value in attributes.items():
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            lines += [f"{name} {{\n{_body(block)}}}\n" for block in value]
-        else:
-            lines.append(f"{name} = {json.dumps(value)}\n")
-    return "".join(lines)

@@ -11,8 +11,9 @@ from schemas.clouds.subjects import kind_of
 from schemas.secrets import Fingerprinter
 from tests.support.cli import named, only
 from tests.support.clouds.eks import ACCOUNT, Eks
-from tests.support.clouds.eks_code import ROLE, equip, hcl, resources
+from tests.support.clouds.eks_code import ROLE, equip, resources
 from tests.support.clouds.eks_replies import POLICY, REGION
+from tests.support.clouds.terraform import hcl
 from tests.support.clouds.world import Managed
 
 ROWS = {(mapped.kind, row.setting) for mapped in MAPPED for row in mapped.rows}

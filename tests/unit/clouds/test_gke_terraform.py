@@ -7,6 +7,7 @@ import pytest
 from collectors.terraform.clouds import gke as mapping
 from tests.support.cli import named, only
 from tests.support.clouds.gke import ALLOWED, IP, VERSION, edit, ranges, recorded
+from tests.support.clouds.terraform import hcl
 
 CLUSTER, BATCH = "gke/cluster", "gke/nodepool/batch"
 PLACE = {"name": "shop", "project": "acme", "location": "europe-west1"}
@@ -250,22 +251,6 @@ def attributes(table):
     return tree
 
 
-def hcl(tree):
-    lines = []
-    for name, value in tree.items():
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            lines += [f"{name} {{\n{hcl(block)}\n}}" for block in value]
-        else:
-            lines.append(f"{name} = {json.dumps(value)}")
-    return "\n".join(lines)
-
-
-def code(*resources):
-    return "\n".join(
-        'resource "{}" "{}" {{\n{}\n}}\n'.format(*address.split("."), hcl(tree)) for address, tree in resources
-    )
-
-
 def subjects(world):
     rows = world.data("declared", *(world.folder / entry for entry in world.cluster["declared"]))
     return {row["subject"].removeprefix("gke/nodepool/") for row in rows} - {CLUSTER}
@@ -286,7 +271,7 @@ def test_a_matching_cluster_is_quiet_and_every_mapped_setting_is_found_when_it_d
         world.state(*resources)
     else:
         del cluster["maintenance_policy"][0]["daily_maintenance_window"]
-        world.declare("main.tf", code(*resources))
+        world.declare("main.tf", hcl(dict(resources)))
     bodies = {CLUSTER: (gke.cluster("shop"), OF_CLUSTER), BATCH: (gke.pool("shop", "batch"), OF_POOL)}
 
     def found_after(drifts):
@@ -416,7 +401,7 @@ def test_code_ties_each_pool_to_its_cluster_and_says_what_it_cannot(pair):
 def test_inline_pools_are_compared_and_fixed_in_their_own_blocks(pair):
     gke, world = pair
     pools = [{"name": name, "node_config": [{"disk_size_gb": 100}]} for name in ("default-pool", "batch", "gone")]
-    world.declare("main.tf", code(("google_container_cluster.main", PLACE | {"node_pool": pools})))
+    world.declare("main.tf", hcl({"google_container_cluster.main": PLACE | {"node_pool": pools}}))
     gke.update("shop", {"config.diskSizeGb": 20}, "batch")
     found = world.check()
     assert named(found, "drift") == {(BATCH, "config.diskSizeGb"), ("gke/nodepool/gone", None)}
@@ -446,6 +431,6 @@ def test_a_plan_speaks_for_the_pools_that_its_code_writes(pair):
 def test_an_autopilot_cluster_matches_its_few_lines(tmp_path):
     with recorded(tmp_path, autopilot=True) as (_, world):
         given = {"enable_autopilot": True, "cluster_autoscaling": [{"autoscaling_profile": "BALANCED"}]}
-        world.declare("main.tf", code(("google_container_cluster.main", PLACE | given)))
+        world.declare("main.tf", hcl({"google_container_cluster.main": PLACE | given}))
         assert world.check() == []
         assert world.shown(CLUSTER, "--view", "declared")["autopilot.enabled"]["value"] is True

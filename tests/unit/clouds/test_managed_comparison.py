@@ -1,6 +1,5 @@
 """What holds for every provider, shown on EKS: states that adopt drift, waiting, causes, and identities."""
 
-import json
 import time
 
 import pytest
@@ -11,34 +10,12 @@ from recorder.setup import find_setup
 from tests.support.apiserver import ApiServer
 from tests.support.cli import named, only
 from tests.support.clouds.eks import error
+from tests.support.clouds.eks_plain import CIDRS, LOGGED, LOGS, OFFICE, WIDER, allow, code, on, state
 from tests.support.clouds.eks_replies import POLICY
 from tests.support.clouds.eks_world import cluster, eks, eks_server, world
 
 __all__ = ["cluster", "eks", "eks_server", "world"]
-CIDRS, LOGS = "resourcesVpcConfig.publicAccessCidrs", "logging.clusterLogging"
-OFFICE, WIDER = ["198.51.100.0/24", "203.0.113.7/32"], ["198.51.0.0/16"]
-LOGGED = ["api", "audit", "authenticator"]
 RBAC = "rbac.authorization.k8s.io"
-
-
-def state(world, cluster, cidrs=OFFICE, logs=LOGGED, more=()):
-    attributes = {"name": "shop", "arn": cluster.arn, "enabled_cluster_log_types": logs}
-    world.state(("aws_eks_cluster.main", attributes | {"vpc_config": [{"public_access_cidrs": cidrs}]}), *more)
-
-
-def code(world, cidrs=OFFICE, logs=LOGGED, name='"shop"'):
-    lines = [f"name = {name}", f"enabled_cluster_log_types = {json.dumps(logs)}" if logs else ""]
-    lines += ["deletion_protection = true", "vpc_config {", "endpoint_private_access = true"]
-    lines += [f"public_access_cidrs = {json.dumps(cidrs)}", "}"]
-    world.declare("infra/main.tf", 'resource "aws_eks_cluster" "main" {\n' + "\n".join(lines) + "\n}\n")
-
-
-def allow(cluster, cidrs):
-    cluster.body["resourcesVpcConfig"]["publicAccessCidrs"] = cidrs
-
-
-def on(findings, *settings):
-    return {(kind, setting) for kind, _, setting in named(findings) if setting in settings}
 
 
 def test_a_refresh_resolves_no_drift_but_a_revert_an_ack_or_the_code_does(cluster, world):

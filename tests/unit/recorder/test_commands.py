@@ -210,10 +210,12 @@ def test_clusters_are_recorded_side_by_side_and_one_that_is_down_costs_the_other
 def test_declared_needs_no_cluster_and_gives_each_line(world, monkeypatch):
     world.declare({"request-timeout": "300s"}, kubelet={"maxPods": 250})
     monkeypatch.chdir(world.folder)
-    assert cprec("declared", "kubeadm.yaml", "--format", "json").json == [
+    rows = [
         {"subject": "kube-apiserver/*", "setting": "request-timeout", "value": "5m0s", "declared_at": "kubeadm.yaml:3"},
         {"subject": "kubelet/*", "setting": "maxPods", "value": 250, "declared_at": "kubeadm.yaml:11"},
     ]
+    always = {"cluster": None, "unknown": False}
+    assert cprec("declared", "kubeadm.yaml", "--format", "json").json == [row | always for row in rows]
 
 
 def test_defaults_are_shown_beside_kubeadms_and_an_unknown_version_says_so():

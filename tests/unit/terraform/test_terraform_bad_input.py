@@ -92,7 +92,7 @@ def test_data_sources_and_deposed_objects_declare_nothing(read):
     stored = state(resource("namespace", "a", {}, mode="data"), resource("namespace", "b", {}, deposed="00aa"))
     deposed = {"type": "kubernetes_namespace", "deposed_key": "00aa", "values": {"metadata": [{"name": "b"}]}}
     shown = {"format_version": "1.0", "values": {"root_module": {"resources": [deposed]}}}
-    assert read(stored) == read(shown) == Declaration()
+    assert read(stored) == read(shown) == Declaration(gaps=[])
 
 
 def test_other_provider_versions_are_read_as_far_as_they_are_known(read):
