@@ -14,6 +14,7 @@ test-live: .venv/.installed-dev
 	$(LAB) fetch 1.31.4 1.32.3 1.33.4 1.34.3
 	$(LAB) tools >/dev/null
 	$(LAB) providers >/dev/null
+	$(LAB) python $$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_python_version())') >/dev/null
 	$(BIN)/pytest -v -n 2 --dist loadgroup --no-loadscope-reorder tests/live
 
 lint: .venv/.installed-dev
@@ -22,11 +23,12 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/.installed
+benchmark: .venv/.installed-dev
 	$(LAB) up
 	$(LAB) join w1 && $(BIN)/python -m benchmarks.snapshot; status=$$?; $(LAB) down; exit $$status
 	$(LAB) fetch 1.34.3
 	$(BIN)/python -m benchmarks.objects $$($(LAB) dir | xargs dirname)/cache/1.34.3/bin
+	set -e; for name in clouds daemon kills history export; do $(BIN)/python -m benchmarks.$$name; done
 
 demo-recording: .venv/.installed
 	$(LAB) fetch 1.34.3

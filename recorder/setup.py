@@ -11,7 +11,7 @@ from schemas.catalogue.lookup import Catalogue
 from schemas.config import Cluster, Config, located
 from schemas.errors import CprecError, suggestion
 
-_SYSTEM_CONFIG = Path("/etc/cprec/cprec.yaml")
+SYSTEM_CONFIG = Path("/etc/cprec/cprec.yaml")
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def data_folder() -> Path:
 def find_setup(config_file: Path | None, database: Path | None) -> Setup:
     """`database` alone means no config; beside a config, it takes the place of that one's database."""
     if config_file is None and database is None:
-        usual = (platformdirs.user_config_path("cprec") / "cprec.yaml", _SYSTEM_CONFIG)
+        usual = (platformdirs.user_config_path("cprec") / "cprec.yaml", SYSTEM_CONFIG)
         named = os.environ.get("CPREC_CONFIG")
         config_file = Path(named) if named else next((path for path in usual if path.exists()), None)
     if config_file is None:

@@ -19,7 +19,7 @@ _parsing = threading.Lock()  # so that clusters which start together share one p
 
 def resolve(kubeconfig: Sequence[Path] | None, context: str | None) -> Access:
     """`kubeconfig` None is $KUBECONFIG, else ~/.kube/config; `context` None is the current one."""
-    files = [_load(path) for path in (_default_paths() if kubeconfig is None else kubeconfig)]
+    files = [load_file(path) for path in (default_paths() if kubeconfig is None else kubeconfig)]
     name, chosen = _context(files, context)
     cluster = _referenced(files, chosen, "cluster")
     user = _referenced(files, chosen, "user") if chosen.text("user") else chosen.child("user")
@@ -33,7 +33,7 @@ def resolve(kubeconfig: Sequence[Path] | None, context: str | None) -> Access:
     )
 
 
-def _default_paths() -> list[Path]:
+def default_paths() -> list[Path]:
     listed = [Path(text) for text in os.environ.get("KUBECONFIG", "").split(os.pathsep) if text]
     wanted = list(dict.fromkeys(listed)) or [Path.home() / ".kube" / "config"]
     found = [path for path in wanted if not _missing(path)]
@@ -52,7 +52,7 @@ def _missing(path: Path) -> bool:
     return False
 
 
-def _load(path: Path) -> Entry:
+def load_file(path: Path) -> Entry:
     try:
         with path.open("rb") as file:
             data = file.read(yamltext.MAX_BYTES + 1)
@@ -72,7 +72,7 @@ def _parsed(path: Path, data: bytes) -> Entry:
     return Entry(path, document, (), document.value)
 
 
-def _named(files: list[Entry], kind: str) -> dict[str, Entry]:
+def entries_by_name(files: list[Entry], kind: str) -> dict[str, Entry]:
     """The first file to use a name has the whole say on it."""
     merged: dict[str, Entry] = {}
     for file in files:
@@ -86,7 +86,7 @@ def _named(files: list[Entry], kind: str) -> dict[str, Entry]:
 
 
 def _context(files: list[Entry], wanted: str | None) -> tuple[str, Entry]:
-    contexts = _named(files, "context")
+    contexts = entries_by_name(files, "context")
     chooser = None if wanted else next((file for file in files if file.text("current-context")), None)
     name = chooser.text("current-context") if chooser else wanted
     if name and name in contexts:
@@ -106,7 +106,7 @@ def _context(files: list[Entry], wanted: str | None) -> tuple[str, Entry]:
 
 
 def _referenced(files: list[Entry], context: Entry, kind: str) -> Entry:
-    known, name = _named(files, kind), context.text(kind)
+    known, name = entries_by_name(files, kind), context.text(kind)
     if name not in known:
         hint = suggestion(name, known) or f" Add it under `{kind}s`."
         raise context.error(kind, f"no {kind} named {name!r}.{hint}")

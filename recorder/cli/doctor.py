@@ -66,7 +66,7 @@ def _checks(context: typer.Context, names: Sequence[str]) -> list[Check]:
         Check("user", "ok", f"{user}, who owns the record, in place of root" if switched else user),
         *local.check_host(setup, now),
         *needs.check_programs(setup, chosen),
-        *(needs.check_sandbox(setup, chosen) if setup.config_file == setups._SYSTEM_CONFIG else ()),
+        *(needs.check_sandbox(setup, chosen) if setup.config_file == setups.SYSTEM_CONFIG else ()),
     ]
     threads = ThreadPoolExecutor(_CLUSTERS_AT_ONCE)
     with terminal.progress("trying") as progress:

@@ -60,7 +60,7 @@ def init(
         writing.write(wanted, force)
     else:
         output = (output or usual).absolute()
-        for_service = output == setup._SYSTEM_CONFIG
+        for_service = output == setup.SYSTEM_CONFIG
         draft = drafted(kubeconfig or [], names or [], [] if for_service else _recorded())
         config = shipped.File(writing.config_text(draft.entries, for_service), 0o640 if for_service else 0o600)
         writing.write(wanted | {output: config}, force)

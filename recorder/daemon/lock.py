@@ -6,16 +6,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from collectors.locking import try_lock
+from recorder.store.locks import open_lock
 from schemas.errors import CprecError
 
 
 @contextmanager
 def daemon_lock(database: Path) -> Iterator[None]:
     """The kernel lets go of it when the process ends, however that happens."""
-    database.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    folder = Path(f"{database.resolve()}.locks")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    descriptor = os.open(folder / "daemon", os.O_CREAT | os.O_RDWR, 0o600)
+    descriptor = open_lock(database, "daemon")
     try:
         if not try_lock(descriptor):
             holder = os.read(descriptor, 16).decode(errors="replace").strip() or "unknown"

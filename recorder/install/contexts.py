@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from collectors.kubernetes.access import Access
-from collectors.kubernetes.kubeconfig import _default_paths, _load, _named, resolve
+from collectors.kubernetes.kubeconfig import default_paths, entries_by_name, load_file, resolve
 from recorder.configchecks import place_mistakes
 from schemas.config import Eks, Gke
 from schemas.errors import CprecError
@@ -36,9 +36,9 @@ class Drafted:
 
 def drafted(kubeconfig: Sequence[Path], wanted: Sequence[str], recorded: Collection[str]) -> Drafted:
     """A context that is `recorded` under its own name keeps that name, and so its history."""
-    paths = [path.absolute() for path in kubeconfig or _default_paths()]
-    files = [_load(path) for path in paths]
-    contexts = _named(files, "context")
+    paths = [path.absolute() for path in kubeconfig or default_paths()]
+    files = [load_file(path) for path in paths]
+    contexts = entries_by_name(files, "context")
     current = next((name for file in files if (name := file.text("current-context"))), None)
     draft, seen = Drafted(), dict[tuple[str, str | None], str]()
     usual = sorted(contexts, key=lambda name: (name not in recorded, name != current, name))

@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
+from collectors.audit.logfiles.remote import SCRIPT
 from collectors.hosts.script import installable
 
 UNIT = "cprec.service"
@@ -33,7 +34,8 @@ def program() -> Path:
 def files() -> dict[str, File]:
     found = {path.name: File(path.read_text()) for path in sorted(folder().iterdir()) if path.is_file()}
     unit = re.sub(r"(?m)^ExecStart=\S+", lambda _: f"ExecStart={_word(str(program()))}", found[UNIT].text)
-    return found | {UNIT: File(unit), "cprec-probe": File(installable(), 0o755)}
+    scripts = {"cprec-probe": installable(), "cprec-audit": SCRIPT.read_text()}
+    return found | {UNIT: File(unit)} | {name: File(text, 0o755) for name, text in scripts.items()}
 
 
 def hidden_from_service(path: Path) -> Path | None:

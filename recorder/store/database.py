@@ -149,7 +149,7 @@ def _apply_step(version: int, statements: Sequence[str], database: "Database") -
 
 def _create(path: Path) -> None:
     """It gets its name only when it is whole, so an empty file is always damage. SQLite gives the WAL its mode."""
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    files.make_folder_for(path)
     with files.draft(path) as made:
         with closing(sqlite3.connect(made, isolation_level=None)) as db:
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")

@@ -34,6 +34,18 @@ def inode(path: Path) -> int | None:
         return None
 
 
+def make_folder_for(database: Path) -> None:
+    """Before a file of the record is made. One that root made in a service's folder would lock the service out."""
+    folder = database.resolve().parent
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    status = folder.stat()
+    if os.geteuid() == 0 != status.st_uid and not status.st_mode & 0o007:
+        user = str(status.st_uid)
+        with suppress(KeyError):
+            user = folder.owner()
+        raise CprecError(f"{folder} is private to the user {user}, who could not use root's files. Run this as {user}.")
+
+
 @contextmanager
 def draft(path: Path) -> Iterator[Path]:
     """An empty, private file in the same folder, which is gone afterwards unless it was published."""

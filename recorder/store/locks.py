@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from collectors.locking import try_lock
+from recorder.store import files
 from schemas.errors import CprecError
 from schemas.state import digest
 
@@ -16,9 +17,7 @@ _PATIENCE_SECONDS = 600
 @contextmanager
 def cluster_lock(database: Path, name: str, on_wait: Callable[[str], None]) -> Iterator[None]:
     """The kernel lets go of it when the process ends, however that happens."""
-    folder = Path(f"{database.resolve()}.locks")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    descriptor = os.open(folder / digest(name.encode()).hex()[:16], os.O_CREAT | os.O_RDWR, 0o600)
+    descriptor = open_lock(database, digest(name.encode()).hex()[:16])
     try:
         give_up = time.monotonic() + _PATIENCE_SECONDS
         if not try_lock(descriptor):
@@ -30,3 +29,11 @@ def cluster_lock(database: Path, name: str, on_wait: Callable[[str], None]) -> I
         yield
     finally:
         os.close(descriptor)
+
+
+def open_lock(database: Path, name: str) -> int:
+    path = files.beside(database, ".locks") / name
+    if not path.exists():
+        files.make_folder_for(database)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+    return os.open(path, os.O_CREAT | os.O_RDWR, 0o600)

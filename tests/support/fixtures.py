@@ -19,7 +19,7 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home" / "cache"))
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
     monkeypatch.setenv("COLUMNS", "80")
-    monkeypatch.setattr("recorder.setup._SYSTEM_CONFIG", tmp_path / "etc" / "cprec.yaml")
+    monkeypatch.setattr("recorder.setup.SYSTEM_CONFIG", tmp_path / "etc" / "cprec.yaml")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The daemon as systemd and an operator meet it: a real process, signals, and its endpoints."""
 
 import json
+import os
 import resource
 import socket
 
@@ -127,3 +128,16 @@ def test_a_port_that_is_taken_is_named(world):
         listen = f"127.0.0.1:{taken.getsockname()[1]}"
         with Daemon(world.folder, [world.cluster], daemon={"listen": listen}) as daemon:
             assert daemon.process.wait(30) == 2 and f"cannot listen on {listen}" in daemon.log[-1]["message"]
+
+
+def test_root_makes_no_file_in_the_service_s_own_folder(world, monkeypatch):
+    world.settings["database"] = "state/history.db"
+    world.run("snapshot")
+    state = world.folder / "state"
+    if os.geteuid() == 0:
+        os.chown(state, 65534, 65534)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    before = set(state.rglob("*"))
+    world.cluster["name"] = "new"
+    result = world.run("snapshot")
+    assert result.status == 2 and "Run this as" in result.err and set(state.rglob("*")) == before
