@@ -65,7 +65,7 @@ def soak(folder: Path, scale: float) -> Iterator[Figure]:
 
 def _cycles(estate: Estate, folder: Path, seconds: float, mebibytes: float) -> Iterator[Figure]:
     """The first includes starting the process. A later one includes the reload that makes every cluster due at once."""
-    started, used, most = time.monotonic(), 0.0, 0
+    started, used, most, busy = time.monotonic(), 0.0, 0, _machine_seconds()
     with _daemon(estate, folder, "1h") as daemon:
         for cycle in (1, 2, 3):
             if cycle > 1:
@@ -79,6 +79,8 @@ def _cycles(estate: Estate, folder: Path, seconds: float, mebibytes: float) -> I
             yield f"cycle {cycle}, s", time.monotonic() - started, seconds
             used, before = _cpu_seconds(daemon), used
             yield f"cycle {cycle}, s of CPU", used - before, None
+            busy, earlier = _machine_seconds(), busy
+            yield f"cycle {cycle}, s of CPU for the servers and all else", busy - earlier - (used - before), None
         yield "peak MiB", _status(daemon)["VmHWM"] / 1024, mebibytes
         yield "most descriptors seen", most, DESCRIPTORS
         _require_complete(estate, folder, daemon)
@@ -132,6 +134,11 @@ def _descriptors(daemon: Daemon) -> int:
 def _cpu_seconds(daemon: Daemon) -> float:
     fields = Path(f"/proc/{daemon.process.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def _machine_seconds() -> float:
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
 
 
 def main() -> int:

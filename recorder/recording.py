@@ -39,6 +39,7 @@ from schemas.rules.model import Override, shipped
 from schemas.secrets import Fingerprinter
 from schemas.state import Coverage, State
 
+COMPARING = "comparing"  # the step from which nothing more is asked of the cluster
 _writing = threading.Lock()
 _SECONDS_IN_LINE = 10
 
@@ -116,7 +117,7 @@ class Recorder:
                 progress=progress,
             ).collect()
             at = self.clock()
-            progress("comparing")
+            progress(COMPARING)
             now = _next_views(last, collected, cluster)
             if row and (gap := gap_note(db, row.id, cluster, started)):
                 now.state.coverage[gap.source] = gap
