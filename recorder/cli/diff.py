@@ -15,9 +15,8 @@ from recorder.compare.notes import some
 from recorder.forensics import cautions, instants
 from recorder.forensics.contrast import contrast
 from recorder.forensics.instants import NotRecordedError
-from recorder.forensics.net import net_changes
 from recorder.forensics.periods import Period
-from recorder.forensics.register import Entry
+from recorder.forensics.register import Entry, net_changes
 from recorder.forensics.settings import views_at
 from recorder.store import clusters, database
 from recorder.store.clusters import ClusterRow

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from recorder.compare.baseline import Baseline
+from recorder.compare.effective import Settings
 from recorder.compare.views import Views
 from recorder.store import spans, states
 from recorder.store.spans import Choice, Span
@@ -33,8 +34,11 @@ class Focused(Views):
 
     def on(self, focus: Collection[str]) -> "Focused":
         other = copy.copy(self)
-        other.focus = focus
+        other.focus, other._settings = focus, dict(self._settings)
         return other
+
+    def replace(self, settings: Settings) -> None:
+        self._settings[settings.subject, settings.view] = settings
 
     def subjects(self, view: View, kinds: Iterable[str] | None = None) -> list[str]:
         if view in INSTALLER_VIEWS:

@@ -1,7 +1,6 @@
 """What a step changed, and how much each change matters by the rules of its time."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Literal, NamedTuple
 
 from recorder.compare.changes import Change, changes
@@ -11,12 +10,13 @@ from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.compare import differences
 from recorder.compare.objects.meaning.effect import effects
 from recorder.compare.views import Views
-from recorder.forensics.focus import is_gate, is_node
+from recorder.forensics.focus import Focused, is_gate, is_node
+from recorder.forensics.narrowing import narrowed
 from recorder.forensics.replay import Replay, Step
+from recorder.forensics.surroundings import Around
 from schemas.clouds.subjects import kind_of, provider_of
 from schemas.findings import Severity, weight
-from schemas.objects import kinds
-from schemas.records import Document, Json, View, component_of
+from schemas.records import COMPONENTS, Document, Json, View, component_of
 
 REDACTED = "A version of it was redacted, so what changed here is unknown."
 
@@ -29,16 +29,19 @@ class Judged(NamedTuple):
 def judged(replay: Replay, step: Step, view: View, explain: bool) -> list[Judged]:
     """The changes of `diff`, in its order. To `explain` those of objects, the replay must hold the whole cluster."""
     then, now = step.then, step.now
-    inventory = cache(replay.inventory)
+
+    def inventory(subject: str) -> Inventory:
+        return Around(replay.state(), replay.objects, subject, _object(then, subject))
+
     objects = {name for name in now.focus if view == "running" and _is_object(replay, name)}
     edited = {name for name in objects if then.state.slots(name, view) and now.state.slots(name, view)}
-    found = [item for name in edited for item in _of_edit(step, name, inventory(kinds.parts(name)[1]), explain)]
+    found = [item for name in edited for item in _of_edit(step, name, inventory(name), explain)]
     if rest := set(now.focus) - edited:
-        for change in changes(then.on(rest), now.on(rest), view):
+        for change in changes(*_narrowed(step, rest, view), view):
             if not explain:
                 found.append(Judged(change))
             elif change.subject in objects:
-                found.append(_of_existence(step, change, inventory(kinds.parts(change.subject)[1])))
+                found.append(_of_existence(step, change, inventory(change.subject)))
             else:
                 found.append(_of_setting(step, change, view, inventory))
     between = (then.state.snapshot, now.state.snapshot)
@@ -52,8 +55,18 @@ def change_kind(before: Json, after: Json) -> Literal["added", "removed", "chang
     return "added" if before is None else "removed" if after is None else "changed"
 
 
+def _narrowed(step: Step, subjects: set[str], view: View) -> tuple[Focused, Focused]:
+    then, now = step.then.on(subjects), step.now.on(subjects)
+    for subject in subjects:
+        if component_of(subject) in COMPONENTS and all(side.state.slots(subject, "running") for side in (then, now)):
+            before, after = narrowed(step.then.of(subject, view), step.now.of(subject, view))
+            then.replace(before)
+            now.replace(after)
+    return then, now
+
+
 def _is_object(replay: Replay, subject: str) -> bool:
-    kind = replay.kinds.get(component_of(subject))
+    kind = replay.objects.kinds.get(component_of(subject))
     return kind is not None and (not kind.only or subject in kind.only)
 
 
@@ -69,8 +82,8 @@ def _of_edit(step: Step, subject: str, inventory: Inventory, explain: bool) -> I
         for setting, old, new in differences(subject, before, after, inventory, mode="observed"):
             yield Judged(Change(subject, setting, change_kind(old, new), old, new, (was, now)))
         return
-    for setting, old, new, severity, _, text in effects(subject, before, after, inventory, mode="observed"):
-        yield Judged(Change(subject, setting, change_kind(old, new), old, new, (was, now), effect=text), severity)
+    for name, old, new, severity, _, text in effects(subject, before, after, inventory, mode="observed"):
+        yield Judged(Change(subject, name, change_kind(old, new), old, new, (was, now), effect=text), severity)
 
 
 def _of_existence(step: Step, change: Change, inventory: Inventory) -> Judged:
@@ -79,10 +92,10 @@ def _of_existence(step: Step, change: Change, inventory: Inventory) -> Judged:
     return Judged(change._replace(effect=effect.text), effect.severity)
 
 
-def _of_setting(step: Step, change: Change, view: View, inventory: Callable[[str | None], Inventory]) -> Judged:
+def _of_setting(step: Step, change: Change, view: View, inventory: Callable[[str], Inventory]) -> Judged:
     subject, setting = change.subject, change.setting
     if provider_of(subject) and view == "running":
-        found = max(_weaknesses(step, change, inventory(None)), key=lambda item: weight(item.severity), default=None)
+        found = max(_weaknesses(step, change, inventory(subject)), key=lambda item: weight(item.severity), default=None)
     elif setting:
         rule = weakened_by(step.now.of(subject, view), setting, change.before, change.after)
         found = Weakness(rule.severity, rule.why) if rule else None

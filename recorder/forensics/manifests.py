@@ -18,7 +18,7 @@ class Manifests(NamedTuple):
 
 
 def manifests(views: Views, view: View, pattern: str | None) -> Manifests:
-    state, documents, faults, others = views.state, [], [], []
+    state, documents, faults, others = views.state, [], list[str](), []
     subjects = (subject for subject in views.subjects(view) if matching(subject, pattern))
     for subject in sorted(subjects, key=lambda subject: component_of(subject) not in _FIRST):
         held = (state.entries[slot].document for slot in state.slots(subject, view) if slot.part.startswith(OBJECT))

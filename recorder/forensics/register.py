@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from recorder.attribution.actors import Attribution, attribute
-from recorder.compare.changes import Change
+from recorder.compare.changes import changes
 from recorder.compare.views import Views
 from recorder.forensics import periods
 from recorder.forensics.focus import is_node, names_one
@@ -74,7 +74,7 @@ def changes_in(
     end_ms: int,
     *,
     subject: str | None = None,
-    views: Collection[View] = ("running",),
+    views: tuple[View, ...] = ("running",),
 ) -> Iterator[Entry]:
     """From the snapshot in force at the start to the first one at or after the end, as far as they are recorded.
 
@@ -144,12 +144,21 @@ def entries(db: sqlite3.Connection, cluster: ClusterRow, found: Iterable[Found])
             )
 
 
+def net_changes(db: sqlite3.Connection, cluster: ClusterRow, then: Views, now: Views, view: View) -> list[Entry]:
+    """From one state to another, whatever lay between. They are not given a severity."""
+    found = (
+        Found(Judged(change), view, location(now, change.subject, change.setting, view))
+        for change in changes(then, now, view)
+    )
+    return list(entries(db, cluster, found))
+
+
 def _actors(db: sqlite3.Connection, cluster: ClusterRow, batch: Sequence[Found]) -> list[Attribution]:
-    """Logs tell of writes to the cluster, and not of who edited its code."""
-
-    def asked(item: Found) -> Change | None:
-        change = item.judged.change
-        return None if item.view == "declared" or (change.setting is None and is_node(change.subject)) else change
-
-    known = iter(attribute(db, cluster, [change for change in map(asked, batch) if change]))
-    return [next(known) if asked(item) else Attribution() for item in batch]
+    """Nobody is sought for a node that came or went."""
+    actors = [Attribution()] * len(batch)
+    for view in {item.view for item in batch}:
+        made = {place: item.judged.change for place, item in enumerate(batch) if item.view == view}
+        asked = {place: change for place, change in made.items() if change.setting or not is_node(change.subject)}
+        for place, actor in zip(asked, attribute(db, cluster, list(asked.values()), view), strict=True):
+            actors[place] = actor
+    return actors

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from recorder.forensics.focus import (
     names_one,
     spans_about,
 )
+from recorder.forensics.surroundings import Surroundings
 from recorder.store import documents, erased, spans, states
 from recorder.store.spans import Span
 from schemas import versions
@@ -61,37 +62,32 @@ class Replay:
                 self._moves[span.until][0].append(span)
         self._entries: Entries = {}
         self._subjects: dict[str, Entries] = {}
-        self._objects: dict[str, dict[str | None, dict[str, Entry]]] = defaultdict(dict)  # by source and namespace
         self._frame = _Frame({}, {}, {})
         self._slices: dict[str, int] = {}
         self._slice = cache(partial(spans.content, db))
         self._catalogue, self._rules = Catalogue({}), Rules({}, {}, ())
         self._baselines: Baselines = {}
-        self.kinds: dict[str, kinds.KindInfo] = {}
+        self.objects = Surroundings()
         self._apply(*self._moves.pop(first, ([], [])))
 
     def views(self, pattern: str | None) -> Focused:
         """Of the snapshot that has been reached."""
         return self._views(self.snapshot, self._frame, {}, {name for name in self._subjects if matching(name, pattern)})
 
-    def steps(self, wanted: Callable[[str], bool] | str | None) -> Iterator[Step]:
-        """Of the subjects that match a pattern, or pass a test."""
-        admits = wanted if callable(wanted) else partial(matching, pattern=wanted)
+    def steps(self, pattern: str | None) -> Iterator[Step]:
         for number in sorted(self._moves):
             ending, starting = self._moves.pop(number)
             frame, was, self.snapshot = self._frame, self._apply(ending, starting), number
             moved = [*ending, *starting]
             affected = self._affected([span.slot for span in moved], frame.coverage)
-            if focus := set(filter(admits, affected)):
+            if focus := {subject for subject in affected if matching(subject, pattern)}:
                 redacted = {(span.slot.subject, span.slot.view) for span in moved if span.erased}
                 then, now = self._views(number - 1, frame, was, focus), self._views(number, self._frame, {}, focus)
                 yield Step(then, now, redacted)
 
-    def inventory(self, namespace: str | None) -> Inventory:
-        """Good until the next step. What a change in a namespace does never depends on the objects of another."""
-        inventory = _Inventory(self._state(self.snapshot, self._entries, self._frame), self._objects, namespace)
-        inventory.kinds = self.kinds
-        return inventory
+    def state(self) -> State:
+        """All of it, good until the next step."""
+        return self._state(self.snapshot, self._entries, self._frame)
 
     def _affected(self, moved: list[Slot], coverage: Mapping[str, Coverage]) -> set[str]:
         derived = any(view in INSTALLER_VIEWS for view in self._asked)
@@ -105,15 +101,13 @@ class Replay:
                 found.add(slot.subject)
                 if provider := provider_of(kind):
                     found.add(f"{provider}/cluster")
-            if derived and is_background(slot, self._asked):
-                found.update(name for name in self._subjects if component_of(name) in COMPONENTS)
-            elif slot.view == "running" and is_background(
-                slot, self._asked
-            ):  # one without a version of its own follows these
-                found.update(self._unversioned())
+        if any(is_background(slot, self._asked) for slot in moved):
+            components = (name for name in self._subjects if component_of(name) in COMPONENTS)
+            found.update(components if derived else self._unversioned())
         return found
 
     def _unversioned(self) -> Iterator[str]:
+        """Their defaults follow the versions of the others."""
         facts: dict[str, bool] = {}
         for slot, entry in self._frame.background.items():
             if slot.part == PROCESS and component_of(slot.subject) in SERVERS:
@@ -128,7 +122,7 @@ class Replay:
         )
         shared = set()
         for subject in named:
-            slots = [slot for slot in self._subjects.get(subject, ()) if slot.part != PROCESS]
+            slots = self._subjects.get(subject, {})
             if len({(slot.view, slot.part) for slot in slots}) < len(slots) and any(
                 slot.source == was.source for slot in slots
             ):
@@ -136,7 +130,7 @@ class Replay:
         return shared
 
     def _views(self, number: int, frame: _Frame, was: Mapping[str, Entries], focus: set[str]) -> Focused:
-        wanted, entries = set(focus), {}
+        wanted, entries = set(focus), Entries()
         if any(subject[:1].islower() or subject == "Cluster" for subject in focus):  # a kind of object has a capital
             entries |= frame.background
             wanted.update(f"kubelet/{node_of(subject)}" for subject in focus if component_of(subject) in SERVERS)
@@ -165,7 +159,7 @@ class Replay:
             if not self._subjects[subject]:
                 del self._subjects[subject]
         if kinds.KINDS_SUBJECT in was:
-            self.kinds = Inventory(State(entries=self._entries)).kinds
+            self.objects.kinds = Inventory(State(entries=self._entries)).kinds
         self._frame = frame
         return was
 
@@ -176,7 +170,7 @@ class Replay:
             return
         for entries in (self._entries, self._subjects[slot.subject], frame.background, frame.erased):
             entries.pop(slot, None)
-        self._objects[slot.source].get(kinds.parts(slot.subject)[1], {}).pop(slot.subject, None)
+        self.objects.put(slot, None)
 
     def _add(self, span: Span, frame: _Frame) -> None:
         slot = span.slot
@@ -188,7 +182,7 @@ class Replay:
         else:
             entry = Entry(partial(self._document, span.document), span.hash, span.since)
             self._entries[slot] = self._subjects[slot.subject][slot] = entry
-            self._objects[slot.source].setdefault(kinds.parts(slot.subject)[1], {})[slot.subject] = entry
+            self.objects.put(slot, entry)
             if is_background(slot, self._asked):
                 frame.background[slot] = entry
 
@@ -220,16 +214,3 @@ def replay_of(
     if pattern and names_one(pattern):
         return Replay(db, spans_about(db, cluster, first, last, pattern, views), first, last, views)
     return Replay(db, spans.every(db, cluster, first, last), first, last, views)
-
-
-class _Inventory(Inventory):
-    def __init__(
-        self, state: State, objects: Mapping[str, dict[str | None, dict[str, Entry]]], namespace: str | None
-    ) -> None:
-        super().__init__(state)
-        self._objects, self._namespace = objects, namespace
-
-    def of_kind(self, label: str) -> Mapping[str, Document]:
-        places = self._objects.get(self.kinds[label].source, {}) if label in self.kinds else {}
-        wanted = [places.get(name, {}) for name in (None, self._namespace)] if self._namespace else places.values()
-        return {subject: entry.document for place in wanted for subject, entry in place.items()}

@@ -1,7 +1,7 @@
 """What happened in a period: changes, upgrades, audited writes, and the times at which nothing could be seen."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -48,7 +48,7 @@ def events(
     subject: str | None = None,
     wanted: Filter | None = None,
     *,
-    views: Collection[View] = ("running",),
+    views: tuple[View, ...] = ("running",),
     each_node: bool = False,
 ) -> list[Event]:
     """Oldest first. Gaps and blind sources pass every filter, since anything may have happened in them."""
