@@ -128,7 +128,10 @@ def test_the_systems_config_gets_the_services_paths(tmp_path):
 def test_files_writes_all_that_ships_and_the_probe_and_needs_no_kubeconfig(tmp_path, config):
     result = cprec("init", "--files", out := tmp_path / "out")
     assert result.status == cprec("init", "--files", out).status == 0 and not config.exists()
-    assert {path.name for path in out.iterdir()} == {path.name for path in shipped.folder().iterdir()} | {"cprec-probe"}
+    assert {path.name for path in out.iterdir()} == {path.name for path in shipped.folder().iterdir()} | {
+        "cprec-probe",
+        "cprec-audit",
+    }
     assert (out / "cprec-probe").read_text() == installable()
     assert stat.S_IMODE((out / "cprec-probe").stat().st_mode) == 0o755
     assert f"\nExecStart={CPREC} daemon " in (out / "cprec.service").read_text()
