@@ -2,7 +2,6 @@
 
 import os
 import sys
-import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, Any
@@ -137,6 +136,8 @@ def run(arguments: Sequence[str]) -> int:
         return exit.code if isinstance(exit.code, int) else 0
     except Exception as error:
         if given.debug:
+            import traceback
+
             traceback.print_exc()
         terminal.tell(f"cprec: {explained(error)}")
     return options.EXIT_ERROR

@@ -18,6 +18,7 @@ from schemas.errors import CprecError
 from schemas.records import View
 from schemas.wording import counted
 
+_ORIGIN_WIDTH = len("  default")
 _Format = Annotated[
     Literal["table", "json", "csv", "yaml"], typer.Option("--format", help="yaml gives objects that kubectl takes.")
 ]
@@ -30,7 +31,8 @@ def show(
     at: options.At = None,
     view: options.ViewOption = "running",
     everything: Annotated[bool, typer.Option("--all", help="In a table: leave nothing out.")] = False,
-    form: _Format = "table",
+    form: _ORIGIN_WIDTH = len("  default")
+_Format = "table",
 ) -> None:
     """Show the settings that were in force at an instant, defaults included.
 
@@ -78,7 +80,8 @@ def _print_table(rows: Sequence[Shown], listed: Sequence[Shown]) -> None:
     for heading, group in groupby(listed, lambda row: row.subject):
         terminal.line()
         terminal.line((heading, "bold"))
-        terminal.table(("", "", ""), [_cells(row) for row in group], indent=2)
+        for row in group:
+            _print_row(row)
     if len(listed) < len(rows):
         answers.left_out(f"{counted(len(rows) - len(listed), 'default')} and feature gates")
 
@@ -90,8 +93,15 @@ def _worth_a_row(row: Shown, with_defaults: bool) -> bool:
     return is_set or (with_defaults and not is_gate(row.subject, row.setting))
 
 
-def _cells(row: Shown) -> list[Span]:
-    style = "dim" if row.origin == "default" else ""
+def _print_row(row: Shown) -> None:
+    """A name is never folded, so that it can be copied. Nor is there a table to lay out, which takes long."""
+    style, column = "dim" if row.origin == "default" else "", terminal.width() // 2
     origin = row.origin if row.origin == "default" or not row.location else row.location.rsplit("@", 1)[0]
     origin += f", stale since @{row.snapshot}" if row.stale else ""
-    return [(row.setting, style), (value_text(row.value), style), (origin, "yellow" if row.stale else "dim")]
+    value = value_text(row.value).ljust(column - _ORIGIN_WIDTH)
+    rest: list[Span] = [(value, style), (f"  {origin}", "yellow" if row.stale else "dim")]
+    if len(row.setting) + 4 <= column and len(value) + len(origin) + 2 <= column:
+        terminal.line((row.setting.ljust(column - 2), style), *rest, indent=2)
+    else:
+        terminal.line((row.setting, style), indent=2)
+        terminal.line(*rest, indent=column)

@@ -74,12 +74,12 @@ def console(stderr: bool = False) -> "Console":
 
 def line(*spans: Span, indent: int = 0, label: str = "") -> None:
     """One line of stdout, wrapped to the terminal under its own indent, in which a label may stand."""
-    from rich.text import Text
-
     plain = label.ljust(indent) + "".join(safe(span if isinstance(span, str) else span[0]) for span in spans)
     if console().color_system is None and plain.isascii() and len(plain) <= width():  # many times as fast
         print(plain.rstrip())
         return
+    from rich.text import Text
+
     text = Text.assemble(*(safe(span) if isinstance(span, str) else (safe(span[0]), span[1]) for span in spans))
     for piece in text.wrap(console(), max(width() - indent, 20), overflow="fold"):
         piece.rstrip()

@@ -97,7 +97,7 @@ class Replay:
             if slot.view == META:
                 if slot.subject == "coverage" and slot.source in coverage:
                     found |= self._seen_otherwise(coverage[slot.source])
-            elif slot.view in self._asked or (derived and kind in COMPONENTS):
+            elif slot.view in self._asked or kind in COMPONENTS:  # in any view, defaults follow the running version
                 found.add(slot.subject)
                 if provider := provider_of(kind):
                     found.add(f"{provider}/cluster")
