@@ -126,9 +126,10 @@ def _add_options(command: Any, shared: Sequence[Any]) -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """The exit status of one command line."""
-    given, command = options.Globals(), typer.main.get_command(application(_command_name(arguments)))
-    _add_options(command, options.global_options())
+    given = options.Globals()
     try:
+        command = typer.main.get_command(application(_command_name(arguments)))
+        _add_options(command, options.global_options())
         command.main(list(arguments), "cprec", obj=given)
     except SystemExit as exit:
         if isinstance(exit.__context__, BrokenPipeError):  # the libraries make it 1, which means findings

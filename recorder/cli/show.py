@@ -31,8 +31,7 @@ def show(
     at: options.At = None,
     view: options.ViewOption = "running",
     everything: Annotated[bool, typer.Option("--all", help="In a table: leave nothing out.")] = False,
-    form: _ORIGIN_WIDTH = len("  default")
-_Format = "table",
+    form: _Format = "table",
 ) -> None:
     """Show the settings that were in force at an instant, defaults included.
 
