@@ -15,7 +15,7 @@ from botocore.exceptions import NoCredentialsError
 from botocore.loaders import create_loader
 
 from collectors.clouds.awserrors import BAD_CREDENTIALS, ERRORS, explained
-from collectors.clouds.eks.operations import OPERATIONS
+from collectors.clouds.eks.operations import LOG_OPERATIONS, OPERATIONS
 from collectors.clouds.pacing import retried
 from collectors.deadline import Deadline
 from schemas.errors import SourceError
@@ -23,6 +23,7 @@ from schemas.errors import SourceError
 T = TypeVar("T")
 RAW = "RawBody"  # the one member of an EKS reply
 _ALLOWED = {(operation.service, name) for name, operation in OPERATIONS.items()} | {
+    *((operation.service, name) for name, operation in LOG_OPERATIONS.items()),
     ("s3", "GetObject"),
     ("sts", "AssumeRole"),
     ("sts", "GetCallerIdentity"),

@@ -70,6 +70,12 @@ class _Azure:
 
     def call(self, operation: str, deadline: Deadline, /, **parameters: str) -> Json:
         """The cluster, or the items of a list. Parameters are OData's, without their `$`."""
+        if operation == "activity-page":  # the log's reader decides how far to go
+            link = parameters.pop("link", None)
+            events, link = pacing.retried(
+                partial(self._attempt, OPERATIONS["activity"], parameters, deadline, link), deadline
+            )
+            return {"events": events, "next": link}
         page = partial(self._attempt, OPERATIONS[operation], parameters, deadline)
         found, link = pacing.retried(partial(page, None), deadline)
         followed = set()

@@ -13,7 +13,7 @@ import botocore
 
 from collectors.clouds import aws
 from collectors.clouds.api import Gone
-from collectors.clouds.eks.operations import OPERATIONS, Operation
+from collectors.clouds.eks.operations import LOG_OPERATIONS, OPERATIONS, Operation
 from collectors.clouds.pacing import bucket
 from collectors.deadline import Deadline
 from schemas.config import Eks
@@ -21,9 +21,10 @@ from schemas.errors import SourceError
 from schemas.records import Json
 
 PERMISSIONS = {name: f"{operation.service}:{name}" for name, operation in OPERATIONS.items()}
-# Burst and rate, for each operation in an account and region. EC2's are a little under its documented ones, since
-# requests bunch on their way. EKS publishes none, so these only keep a large estate from arriving all at once.
-_PACE = {"ec2": (90, 18), "eks": (200, 50)}
+LOG_PERMISSIONS = {name: f"{operation.service}:{name}" for name, operation in LOG_OPERATIONS.items()}
+# Burst and rate, for each operation in an account and region. They are a little under the documented ones, since
+# requests bunch on their way. EKS publishes none, so its own only keep a large estate from arriving all at once.
+_PACE = {"ec2": (90, 18), "eks": (200, 50), "logs": (5, 4.5), "cloudtrail": (2, 1.8)}
 _CLUSTER_HEADER = "x-k8s-aws-id"
 _TOKEN_LIFE = timedelta(minutes=14)  # EKS accepts one for 15, whatever the URL says
 _registering = threading.Lock()
@@ -37,6 +38,8 @@ class EksCloud:
     reader = f"botocore {botocore.__version__}"
 
     def call(self, operation: str, deadline: Deadline, /, **parameters: str) -> Json:
+        if operation in LOG_OPERATIONS:
+            return self._log_page(operation, deadline, parameters)
         if (spec := OPERATIONS.get(operation)) is None:
             raise SourceError(f"{operation} is not one of the recorder's reads, and was not sent.")
         doing = f"calling {operation}"
@@ -45,7 +48,7 @@ class EksCloud:
         arguments = _arguments(operation, parameters) | ({spec.cluster: self.place.name} if spec.cluster else {})
 
         def page(**more: Json) -> tuple[Json, Json]:
-            send = partial(self._send, operation, arguments | more, deadline, doing)
+            send = partial(self._send, spec.service, operation, arguments | more, deadline, doing)
             reply = aws.attempt(send, deadline, permission=PERMISSIONS[operation], doing=doing)
             if not isinstance(reply, dict) or not _fits(spec, reply.get(spec.key)):
                 raise SourceError(f"{doing} failed: the reply is not AWS's. Check `endpoint` and any proxy.")
@@ -79,13 +82,20 @@ class EksCloud:
         token = "k8s-aws-v1." + base64.urlsafe_b64encode(url.encode()).decode().rstrip("=")
         return token, datetime.now(UTC) + _TOKEN_LIFE
 
+    def _log_page(self, operation: str, deadline: Deadline, parameters: dict[str, str]) -> Json:
+        spec, doing = LOG_OPERATIONS[operation], f"calling {operation}"
+        send = partial(self._send, spec.service, operation, _arguments(operation, parameters), deadline, doing)
+        reply = aws.attempt(send, deadline, permission=LOG_PERMISSIONS[operation], doing=doing)
+        if not isinstance(reply, dict) or not isinstance(reply.get(spec.events), list):
+            raise SourceError(f"{doing} failed: the reply is not AWS's. Check `endpoint` and any proxy.")
+        return {"events": reply[spec.events], "next": reply.get(spec.token)}
+
     def _client(self, service: str) -> Any:
         at = self.place
         return aws.client(service, region=at.region, profile=at.profile, role_arn=at.role_arn, endpoint=at.endpoint)
 
-    def _send(self, operation: str, arguments: dict[str, Json], deadline: Deadline, doing: str) -> Json:
-        service, at = OPERATIONS[operation].service, self.place
-        client = self._client(service)
+    def _send(self, service: str, operation: str, arguments: dict[str, Json], deadline: Deadline, doing: str) -> Json:
+        at, client = self.place, self._client(service)
         bucket((at.endpoint, at.region, at.role_arn or at.profile, operation), *_PACE[service]).take(deadline, doing)
         reply = getattr(client, botocore.xform_name(operation))(**arguments)
         try:
@@ -102,6 +112,13 @@ def _arguments(operation: str, parameters: dict[str, str]) -> dict[str, Json]:
     """The few that are not plain text in the SDK."""
     if operation == "DescribeIdentityProviderConfig":
         return {"identityProviderConfig": parameters}
+    if operation == "FilterLogEvents":
+        return {key: int(value) if key.endswith("Time") else value for key, value in parameters.items()}
+    if operation == "LookupEvents":
+        attribute = {"AttributeKey": "ReadOnly", "AttributeValue": parameters["ReadOnly"]}
+        return {key: value for key, value in parameters.items() if key != "ReadOnly"} | {
+            "LookupAttributes": [attribute]
+        }
     listed = ("clusterVersions", "Versions")
     return {key: [value] if key in listed else value for key, value in parameters.items()}
 

@@ -1,6 +1,7 @@
-"""The reads that are made of EKS and EC2. No other operation of theirs can be sent."""
+"""The reads that are made of EKS, EC2 and their logs. No other operation of theirs can be sent."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from schemas.errors import SourceError
 
@@ -44,4 +45,17 @@ OPERATIONS = {
     "DescribeLaunchTemplateVersions": Operation(
         "LaunchTemplateVersions", ("LaunchTemplateData",), listing=True, cluster=None, service="ec2"
     ),
+}
+
+
+class LogOperation(NamedTuple):
+    service: str
+    events: str  # the keys of a page
+    token: str
+
+
+# Made only where the config's `audit` asks for them, and one page at a time.
+LOG_OPERATIONS = {
+    "FilterLogEvents": LogOperation("logs", "events", "nextToken"),
+    "LookupEvents": LogOperation("cloudtrail", "Events", "NextToken"),
 }

@@ -4,7 +4,7 @@ import re
 import threading
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,7 +14,7 @@ from requests import PreparedRequest, RequestException, Response, Timeout
 from requests.adapters import HTTPAdapter
 
 from collectors.clouds import pacing
-from collectors.clouds.gke import failures, replies
+from collectors.clouds.gke import entries, failures, replies
 from collectors.clouds.gke.credentials import Renewing, TokenFile
 from collectors.deadline import Deadline
 from schemas.config import Gke, located
@@ -39,6 +39,7 @@ _READS = {
     ),
 }
 PERMISSIONS = {operation: read.permission for operation, read in _READS.items()}
+LOG_PERMISSIONS = {entries.OPERATION: entries.PERMISSION}
 _PATHS = "|".join(read.path.replace("{}", r"[\w-]+") for read in _READS.values())
 _PUBLIC = "https://container.googleapis.com"
 _BURST, _PER_SECOND = 300, 45  # within a project's 3,000 requests a minute
@@ -49,13 +50,15 @@ _making = threading.Lock()
 class _ReadOnly(HTTPAdapter):
     """The last step before the network, so that nothing in the SDK can send anything else."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, entries_url: str) -> None:
         super().__init__(pool_maxsize=_CONNECTIONS)
+        self._entries_url = entries_url
         self._allowed = re.compile(rf"{re.escape(url)}/v1/projects/[\w.:%-]+/locations/[\w-]+/(?:{_PATHS})", re.I)
 
     def send(self, request: PreparedRequest, *arguments: Any, **options: Any) -> Response:
         url = (request.url or "").partition("?")[0]
-        if request.method != "GET" or not self._allowed.fullmatch(url):
+        lists_entries = (request.method, url) == ("POST", self._entries_url)  # a read, despite its verb
+        if not lists_entries and (request.method != "GET" or not self._allowed.fullmatch(url)):
             raise SourceError(f"{request.method} {urlsplit(url).path} was not sent: it is not one of cprec's reads.")
         # The query only asks for enums as numbers. A name stays the same once an upgraded SDK knows it.
         request.url = url
@@ -72,16 +75,20 @@ class Connection:
         self.sdk = container_v1.ClusterManagerClient(
             transport="rest", credentials=credentials, client_options={"api_endpoint": url}
         )
-        session = self.sdk.transport._session  # type: ignore[attr-defined]
+        session = self._session = self.sdk.transport._session  # type: ignore[attr-defined]
+        self._entries_url = (entries.PUBLIC if url == _PUBLIC else url) + entries.PATH
         for scheme in ("http://", "https://"):
-            session.mount(scheme, _ReadOnly(url))
+            session.mount(scheme, _ReadOnly(url, self._entries_url))
         session.hooks["response"].append(self._keep)
         session.max_redirects = 0
         session.auth = lambda request: request  # or a ~/.netrc would take the token's place
         session.trust_env = url.startswith("https:")  # a token in the clear goes to no proxy
 
     def call(self, operation: str, deadline: Deadline, /, **parameters: str) -> Json:
-        """The one parameter is `name` or `parent`."""
+        """The one parameter is `name` or `parent`, except for a page of the log."""
+        if operation == entries.OPERATION:
+            page = partial(entries.page, self._session, self._entries_url, self._credentials.advice, deadline)
+            return pacing.retried(lambda: page(**parameters), deadline)
         if operation not in _READS:
             raise SourceError(f"{operation} was not sent: it is not one of cprec's reads.")
         return pacing.retried(lambda: self._attempt(operation, parameters, deadline), deadline)

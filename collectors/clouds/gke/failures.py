@@ -1,6 +1,7 @@
 """Why a request to GKE failed, in words that are the same each time."""
 
 from http.client import responses
+from typing import NamedTuple
 
 from requests import Response
 
@@ -14,8 +15,7 @@ CHECK_THE_WAY = "Check `endpoint`, and any proxy or login gateway in between."
 _THROTTLED = {"RATE_LIMIT_EXCEEDED", "rateLimitExceeded", "userRateLimitExceeded"}
 # Refusals that granting the permission would not end.
 _REFUSALS = {
-    "SERVICE_DISABLED": "the Kubernetes Engine API is off in the project, or in the credentials' quota project. "
-    "Enable container.googleapis.com.",
+    "SERVICE_DISABLED": "the {api} API is off in the project, or in the credentials' quota project. Enable {host}.",
     "ACCESS_TOKEN_SCOPE_INSUFFICIENT": "the token lacks the cloud-platform scope. Give it, or the VM, that scope.",
     "USER_PROJECT_DENIED": "the credentials may not use their quota project. Grant serviceusage.services.use on it.",
     "SECURITY_POLICY_VIOLATED": "VPC Service Controls stopped the request. Allow it in the perimeter.",
@@ -24,36 +24,49 @@ _REFUSALS = {
 }
 
 
-def of_reply(response: Response, what: str, permission: str, advice: str) -> SourceError:
+class Service(NamedTuple):
+    name: str
+    api: str
+    host: str
+    role: str  # the file in systemd/ that grants its permissions
+
+
+GKE = Service("GKE", "Kubernetes Engine", "container.googleapis.com", "gke-role.yaml")
+LOGGING = Service("Cloud Logging", "Cloud Logging", "logging.googleapis.com", "gke-audit-role.yaml")
+
+
+def of_reply(response: Response, what: str, permission: str, advice: str, service: Service = GKE) -> SourceError:
     """`what` was being read, and `advice` is what to do about credentials that are refused."""
     code, error = response.status_code, _error_in(response)
     reasons = _reasons(error)
-    answer = f"GKE answered HTTP {code} {responses.get(code, '')}".rstrip() + f" for {what}"
+    answer = f"{service.name} answered HTTP {code} {responses.get(code, '')}".rstrip() + f" for {what}"
     if code == 429 or (code == 403 and reasons & _THROTTLED):
         wait = response.headers.get("Retry-After", "")
-        problem = f"GKE kept throttling the reads of {what}. Raise the project's quota, or `timeout`."
+        problem = f"{service.name} kept throttling the reads of {what}. Raise the project's quota, or `timeout`."
         return Transient(problem, throttled=True, retry_after=int(wait) if wait.isdecimal() else 0)
     if code >= 500:
         return Transient(f"{answer}. Try again later.")
     if code < 400:
-        problem = "redirects are not followed" if code >= 300 else "the reply is not GKE's data"
+        problem = "redirects are not followed" if code >= 300 else f"the reply is not {service.name}'s data"
         return SourceError(f"{answer}, but {problem}. {CHECK_THE_WAY}")
     if not error:
         return SourceError(f"{answer}, without an error of Google's. {CHECK_THE_WAY}")
     if code == 401:
         return SourceError(f"{answer}: the credentials have expired or are not valid. {advice}")
     if code == 403:
-        missing = f"the permission {permission} is missing. Grant it on the project, as systemd/gke-role.yaml does."
-        cause = next((text for reason, text in _REFUSALS.items() if reason in reasons), missing)
+        missing = f"the permission {permission} is missing. Grant it on the project, as systemd/{service.role} does."
+        cause = next(
+            (text.format(**service._asdict()) for reason, text in _REFUSALS.items() if reason in reasons), missing
+        )
         return SourceError(f"{answer}: {cause}", "denied")
     if code == 404 and error["status"] == "NOT_FOUND":
-        return Gone(f"GKE says that {what} does not exist.")
+        return Gone(f"{service.name} says that {what} does not exist.")
     return SourceError(f"{answer}. Check `project`, `location` and `name`.")
 
 
-def of_transport(error: Exception, host: str) -> SourceError:
+def of_transport(error: Exception, host: str, service: Service = GKE) -> SourceError:
     cause = of_connection(error, "Name the authority in REQUESTS_CA_BUNDLE.", CHECK_THE_WAY)
-    return (SourceError if unverified(error) else Transient)(f"cannot reach GKE at {host}: {cause}")
+    return (SourceError if unverified(error) else Transient)(f"cannot reach {service.name} at {host}: {cause}")
 
 
 def _error_in(response: Response) -> dict[str, Json]:

@@ -198,7 +198,7 @@ class Eks(CloudServer):
             return xml_error(400, f"InvalidLaunchTemplateId.{'Version' if identifier in templates else ''}NotFound")
         item = {
             "LaunchTemplateId": identifier,
-            "VersionNumber": number,
+            "VersionNumber": number if number.isdecimal() else len(templates[identifier]),  # for $Latest
             "CreateTime": "2025-01-01T00:00:00.000Z",
             "LaunchTemplateData": templates[identifier][number],
         }
