@@ -6,6 +6,7 @@ from collectors.hosts import naming
 from collectors.hosts.filetimes import record_file_times
 from collectors.hosts.gathered import Gathered
 from collectors.hosts.ondisk import Definition, from_manifest, from_unit, record_on_disk
+from collectors.hosts.permissions import record_permissions
 from collectors.hosts.reply import Reply
 from collectors.hosts.running import Running, reported_version
 from collectors.kubeadm.patches import patch_observations
@@ -36,6 +37,7 @@ def record_host(host: str, reply: Reply, nodes: Sequence[Node], gathered: Gather
             elif not members[subject].definitions:
                 gathered.miss(Unread(subject, "on-disk"))
     _record_patches(host, node, set(members), reply, gathered)
+    record_permissions(node, reply, gathered)
 
 
 def _definitions(reply: Reply, gathered: Gathered) -> tuple[list[Definition], bool]:

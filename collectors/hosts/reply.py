@@ -13,7 +13,7 @@ patches PATH STATE
   file KIND PATH STATE CTIME MTIME TEXT | patch PATH STATE CTIME MTIME TEXT
 pods PATH STATE                               the static pod folder, when it is known
 patch-list PATH STATE                         the file from which an installed script takes its patch folders
-answer PID QUESTION TEXT
+answer PID|host QUESTION TEXT
 cprec-end
 
 Hosts keep installed scripts of other versions. A new fact, answer or kind of file is passed over by an older
@@ -122,6 +122,7 @@ class Reply:
     patch_folders: list[Place] = field(default_factory=list)
     installed: Stamp | None = None
     patch_list: File | None = None
+    facts: dict[str, str] = field(default_factory=dict)  # the answers about the host as a whole
 
 
 def read_reply(stdout: bytes) -> Reply | None:
@@ -194,6 +195,8 @@ def _records(lines: list[str], installed: Stamp | None) -> Reply:
                 owner.environment[name] = value
             case ["fact", name, value]:
                 owner.facts[name] = value
+            case ["answer", "host", question, answer]:
+                reply.facts[question] = answer
             case ["answer", pid, question, answer]:
                 by_pid.get(pid, Owner()).facts[question] = answer  # the process may have ended since
             case ["file", kind, path, state, changed, modified, number]:

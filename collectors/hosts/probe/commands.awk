@@ -45,11 +45,13 @@ function keep_field(name, setting, file,   text) {
 # The kubelet takes relative paths from the folder of its config file, and etcd from its working folder.
 function send_settings(component, kind, path,   i, file) {
     if (send(kind, path) != "ok") SETTINGS_KNOWN = 0
+    if (component == "kubelet" && IN_USE) note_mode("kubelet-config", path)
     file = component == "kubelet" ? flag("config") : ""
     for (i = 1; i <= POINTERS; i++)
         if (P_COMPONENT[i] == component && P_FIELD[i] != "") keep_field(P_FLAG[i], P_FIELD[i], file)
     keep_field("pod-manifest-path", "staticPodPath", file)
     keep_field("listen-client-urls", "listen-client-urls", ""); keep_field("listen-peer-urls", "listen-peer-urls", "")
+    if (component == "etcd") { keep_field("data-dir", "data-dir", ""); keep_field("name", "name", "") }
 }
 function send_drop_ins(folder, depth,   state, n, i, names, real) {
     state = locate(folder); real = REAL; n = 0
@@ -57,6 +59,7 @@ function send_drop_ins(folder, depth,   state, n, i, names, real) {
     else if (state == "ok") state = "irregular"
     put_file("file" field("drop-ins"), folder, state, "")
     if (state != "ok") SETTINGS_KNOWN = 0
+    if (state !~ /^(ok|missing)$/ && IN_USE) doubt("kubelet-config")
     prefetch(folder "/", names, n)
     for (i = 1; i <= n; i++) {
         if (((real "/" names[i]) in MODE) && MODE[real "/" names[i]] ~ /^d/) send_drop_ins(folder "/" names[i], depth + 1)
@@ -69,6 +72,7 @@ function has_say_in_pods(running) {
 }
 function send_files(component, running,   i, j, n, m, name, paths, kinds, each, main) {
     read_flags(component); split("", FROM_FILE); SETTINGS_KNOWN = 1
+    IN_USE = running || !RIVALS[component]  # the files of a stopped component are those that it is about to use
     main = component == "etcd" ? flag("config-file") : component == "kubelet" ? flag("config") : ""
     if (main != "") send_settings(component, "settings", main)
     if (main != "" && component == "etcd") split("", FLAG)
@@ -88,4 +92,5 @@ function send_files(component, running,   i, j, n, m, name, paths, kinds, each, 
     if (!MOUNTED) { prefetch("", paths, n); prefetch_digests(paths, kinds, n) }
     split("", each)
     for (i = 1; i <= n; i++) if (!each[kinds[i], paths[i]]++) send(kinds[i], paths[i])
+    if (IN_USE) note_component(component)
 }

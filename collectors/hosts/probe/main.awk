@@ -25,7 +25,7 @@ function send_all(   i) {
     send_units(); send_manifests()
     if (ENVIRON["installed"] != "") send_listed_patches()
     else for (i = 1; i < ARGC; i++) send_patches(substr(ARGV[i], 2))
-    send_answers()
+    send_modes(); send_answers()
     print "cprec-end"
 }
 BEGIN {

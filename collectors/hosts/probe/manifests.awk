@@ -33,7 +33,7 @@ function send_manifest(path,   state, i, component, mention) {
         component = read_container("1.spec.containers." i)
     if (component != "") {
         put_file("manifest", path, state, scrubbed_yaml())
-        print "fact" field("owner") field(OWNER[REAL])
+        print "fact" field("owner") field(OWNER[REAL]); count_mode(component "-manifest")
         MOUNTED = 1; send_files(component, 0); MOUNTED = 0
         return
     }

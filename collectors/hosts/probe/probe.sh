@@ -92,6 +92,24 @@ kubelet       tls-cert-file=tlsCertFile                   certificate 1.32
 kubelet       tls-private-key-file=tlsPrivateKeyFile      secret      1.32
 '
 
+# Files that no flag points to, whose modes and owners are sent. A final slash stands for the files in a folder.
+places='
+admin-kubeconfig  /etc/kubernetes/admin.conf
+admin-kubeconfig  /etc/kubernetes/super-admin.conf
+admin-kubeconfig  /etc/rancher/k3s/k3s.yaml
+admin-kubeconfig  /etc/rancher/rke2/rke2.yaml
+admin-kubeconfig  /var/lib/rancher/k3s/server/cred/admin.kubeconfig
+admin-kubeconfig  /var/lib/rancher/rke2/server/cred/admin.kubeconfig
+admin-kubeconfig  /var/snap/microk8s/current/credentials/client.config
+proxy-kubeconfig  /var/lib/kube-proxy/kubeconfig
+proxy-kubeconfig  /var/lib/rancher/k3s/agent/kubeproxy.kubeconfig
+proxy-kubeconfig  /var/lib/rancher/rke2/agent/kubeproxy.kubeconfig
+proxy-kubeconfig  /var/snap/microk8s/current/credentials/proxy.config
+cni               /etc/cni/net.d/
+cni               /var/lib/rancher/k3s/agent/etc/cni/net.d/
+cni               /var/snap/microk8s/current/args/cni-network/
+'
+
 program='
 @include basics.awk
 @include secrets.awk
@@ -103,6 +121,7 @@ program='
 @include trust.awk
 @include processes.awk
 @include manifests.awk
+@include modes.awk
 @include installed.awk
 @include main.awk
 '
@@ -131,7 +150,7 @@ probe() {
     for folder do set -- "$@" ":$folder"; shift; done
     # shellcheck disable=SC2086
     env -i PATH="$PATH" LC_ALL=C proc="$proc" machine_id="$machine_id" root_uid="$root_uid" uid="$(id -u)" \
-        pointers="$pointers" digest="$digest" timeout="$timeout" \
+        pointers="$pointers" places="$places" digest="$digest" timeout="$timeout" \
         installed="$installed" self="$self" patch_list="$patch_list" \
         $timeout awk "$program" "$@"
 }

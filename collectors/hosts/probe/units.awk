@@ -2,13 +2,13 @@
 
 function named_for(unit, component) { return unit ~ ("(^|[-_.@])" component "[-_.@0-9]") }
 function list_units(more,   n, i, lines, f, at) {
-    n = run(LIMIT "systemctl show --all -p Id -p MainPID -p ActiveState -p UnitFileState -p FragmentPath -p User -- " \
-        "\047*etcd*.service\047 \047*kube*.service\047" more " && echo && echo answered", lines)
+    n = run(LIMIT "systemctl show --all -p Id -p MainPID -p ActiveState -p UnitFileState -p FragmentPath -p User " \
+        "-p DropInPaths -- \047*etcd*.service\047 \047*kube*.service\047" more " && echo && echo answered", lines)
     for (i = 1; i <= n; i++) {
         if ((at = index(lines[i], "="))) { f[substr(lines[i], 1, at - 1)] = substr(lines[i], at + 1); continue }
         if (("Id" in f) && !(f["Id"] in MAIN_PID)) {
             UNIT[++UNITS] = f["Id"]; MAIN_PID[f["Id"]] = f["MainPID"] + 0; FRAGMENT[f["Id"]] = f["FragmentPath"]
-            USER[f["Id"]] = f["User"]
+            USER[f["Id"]] = f["User"]; DROP_INS[f["Id"]] = f["DropInPaths"]
             EXPECTED[f["Id"]] = f["UnitFileState"] ~ /^enabled/ || f["ActiveState"] ~ /^(activ|reload)/
         }
         split("", f)
@@ -127,6 +127,7 @@ function send_unit(unit, component, pid,   n, i, words, prefix, program, lines, 
     program = n ? specifiers(words[1], unit) : ""
     match(program, /^[-@:+!]*/); prefix = substr(program, 1, RLENGTH); program = substr(program, RLENGTH + 1)
     if (!pid && base(program) != component && unit != component ".service") return
+    if (component == "kubelet") KUBELET_UNIT[unit] = 1
     if (program !~ /\// && run("command -v " quoted(program), lines)) program = lines[1]
     if (base(program) != component || COUNT["RootDirectory"] || COUNT["RootImage"] ||
         (locate(program) ~ /^(ok|large)$/ && run("exec head -c 2 " quoted(REAL), lines) && lines[1] == "#!")) {

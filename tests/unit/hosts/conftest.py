@@ -127,4 +127,5 @@ class Host:
         places = (
             f"proc={self.folder}/proc self={self.folder}/libexec/cprec-probe patch_list={self.folder}/patch-folders"
         )
+        places += f' places=$(echo "$places" | sed "s| /| {self.folder}/|")'
         return f"{body}\n{places} root_uid={self.root_uid} PATH={self.folder}/bin:$PATH\n{call}\n"
