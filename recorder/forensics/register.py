@@ -8,10 +8,10 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from recorder.attribution.actors import Attribution, attribute
-from recorder.compare.changes import changes
+from recorder.compare.changes import Change, changes
 from recorder.compare.views import Views
 from recorder.forensics import periods
-from recorder.forensics.focus import is_node, names_one
+from recorder.forensics.focus import is_gate, is_node, names_one
 from recorder.forensics.judging import Judged, judged
 from recorder.forensics.periods import Period
 from recorder.forensics.replay import Replay, replay_of
@@ -154,11 +154,15 @@ def net_changes(db: sqlite3.Connection, cluster: ClusterRow, then: Views, now: V
 
 
 def _actors(db: sqlite3.Connection, cluster: ClusterRow, batch: Sequence[Found]) -> list[Attribution]:
-    """Nobody is sought for a node that came or went."""
-    actors = [Attribution()] * len(batch)
-    for view in {item.view for item in batch}:
-        made = {place: item.judged.change for place, item in enumerate(batch) if item.view == view}
-        asked = {place: change for place, change in made.items() if change.setting or not is_node(change.subject)}
-        for place, actor in zip(asked, attribute(db, cluster, list(asked.values()), view), strict=True):
-            actors[place] = actor
-    return actors
+    """Nobody is sought for a node that came or went. The gates that one upgrade moved have one actor."""
+    keys: list[tuple[object, ...]] = []
+    asked: dict[View, dict[tuple[object, ...], Change]] = {}
+    for (change, _), view, _ in batch:
+        routine = change.by_default and is_gate(change.subject, change.setting)
+        keys.append((view, change.subject, change.between, routine, None if routine else change.setting))
+        if change.setting or not is_node(change.subject):
+            asked.setdefault(view, {}).setdefault(keys[-1], change)
+    actors: dict[tuple[object, ...], Attribution] = {}
+    for view, made in asked.items():
+        actors.update(zip(made, attribute(db, cluster, list(made.values()), view), strict=True))
+    return [actors.get(key) or Attribution() for key in keys]
