@@ -11,6 +11,9 @@ from collectors.context import Parsing
 from collectors.iac import eksctl, kubeadm_config, kubeadm_patches, manifests
 from collectors.iac.model import CodeFile, Declaration, Format, Parsed
 from collectors.iac.selection import Selection
+from collectors.installers.k3s import format as k3s
+from collectors.installers.kops import format as kops
+from collectors.installers.talos import format as talos
 from collectors.terraform import format as terraform
 from collectors.terraform.files import is_binary_plan
 from schemas import yamltext
@@ -18,7 +21,8 @@ from schemas.errors import FileError
 from schemas.records import Observation
 
 SEPARATE = (terraform.FORMAT, eksctl.FORMAT)  # each file speaks for itself, so its result can be cached
-RELATED = (kubeadm_patches.FORMAT, kubeadm_config.FORMAT)  # one file can bear on another
+# One file can bear on another.
+RELATED = (kubeadm_patches.FORMAT, kubeadm_config.FORMAT, kops.FORMAT, talos.FORMAT, k3s.FORMAT)
 FORMATS = (*SEPARATE, *RELATED)
 SUFFIXES = frozenset(manifests.SUFFIXES).union(*(kind.suffixes for kind in FORMATS))
 _SAYS_SOMETHING = re.compile(r"^[ \t]*(?!#|(?:---|\.\.\.)[ \t\r]*(?:#|$))\S", re.MULTILINE)

@@ -1,0 +1,1 @@
+"""Reading a k3s or RKE2 configuration."""

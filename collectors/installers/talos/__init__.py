@@ -1,0 +1,1 @@
+"""Reading a Talos machine configuration."""
