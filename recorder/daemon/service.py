@@ -20,6 +20,7 @@ from recorder.daemon.runs import Runs
 from recorder.daemon.systemd import Notifier
 from recorder.daemon.telling import tell
 from recorder.daemon.timetable import Timetable
+from recorder.evidence.checkpoints.sender import CheckpointSender
 from recorder.recording import Recorder, RetiredError
 from recorder.schedule import Schedule
 from recorder.setup import Setup
@@ -50,6 +51,7 @@ class Service:
         self._runs = Runs(self._record, self._setup.config.daemon.concurrency)
         self._timetable = Timetable(self._runs.ask)
         self._alerter = Alerter(self._setup, self.health, clock)
+        self._checkpoints = CheckpointSender(self._setup, self.health, clock)
         self._offset, self._stepped = self._clock_offset(), 0.0
         self._lock = threading.Lock()  # for `_clusters` and `_retired`
 
@@ -75,6 +77,7 @@ class Service:
             stack.callback(self._finish)
             self._schedule()
             self._alerter.start()
+            self._checkpoints.worker.thread.start()
             self._systemd.ready()
             while not self._stop:
                 time.sleep(_TICK)
@@ -89,6 +92,7 @@ class Service:
         self._systemd.stopping()
         self._timetable.stop()
         left = self._runs.stop(_SECONDS_TO_FINISH)
+        self._checkpoints.worker.stop()
         self._alerter.stop()
         log(INFO, "stopped", "stopped" + (f", abandoning the reads of {counted(len(left), 'cluster')}" if left else ""))
 
@@ -127,7 +131,9 @@ class Service:
             scheduled = _scheduled(setup)
             if setup.database != self._setup.database or setup.config.daemon.listen != self._setup.config.daemon.listen:
                 raise CprecError("a new `database` or `daemon.listen` takes a restart.")
+            switch_checkpoints = self._checkpoints.prepare(setup)
             self._alerter.reconfigure(setup)
+            switch_checkpoints()
         except Exception as error:
             self.health.config_error = explained(error)
             log(ERROR, "reload-refused", f"the old config stays in force: {explained(error)}", trace=error)

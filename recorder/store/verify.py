@@ -2,10 +2,12 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from recorder.store import indexes
 from recorder.store.replay import BrokenError, Head, replay
+from schemas.migrations import STEPS
 from schemas.state import digest
 
 # Slot ids depend on the order in which clusters were recorded, so versions compare by what the slot is.
@@ -31,9 +33,7 @@ def verify(db: sqlite3.Connection, progress: Callable[[str], None]) -> Verdict:
     verdict = Verdict()
     progress("checking the file")
     verdict.problems += [f"SQLite: {text}" for (text,) in db.execute("PRAGMA integrity_check") if text != "ok"]
-    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-    if lacking := sorted({"documents", "chain", "bases", "cursors", *indexes.TABLES} - tables):
-        verdict.problems.append(f"tables are missing: {', '.join(lacking)}")
+    verdict.problems += schema_problems(db)
     if verdict.problems:
         return verdict
     verdict.documents, verdict.redacted, verdict.recorded_again = db.execute(
@@ -59,19 +59,48 @@ def verify(db: sqlite3.Connection, progress: Callable[[str], None]) -> Verdict:
     return verdict
 
 
-def chain_problems(db: sqlite3.Connection, cluster: int) -> list[str]:
-    """Of one cluster's chain and indexes. This uses up the connection, as `verify` does."""
+def chain_problems(db: sqlite3.Connection, cluster: int, roots: bool = True) -> list[str]:
+    """Of one cluster's chain and indexes. Without `roots` it is much faster, and still notices any edited row."""
     _shadow_indexes(db)
     try:
-        replay(db, cluster, "")
+        replay(db, cluster, "", roots)
     except BrokenError as error:
         return [str(error)]
-    return list(_differing_indexes(db, f"= {cluster}"))
+    problems = list(_differing_indexes(db, f"= {cluster}"))
+    for table in indexes.TABLES:
+        db.execute(f"DROP TABLE temp.{table}")
+    return problems
+
+
+def schema_problems(db: sqlite3.Connection) -> Iterator[str]:
+    """An edited view shows what was never recorded, and a trigger could alter what is recorded next."""
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    with closing(sqlite3.connect(":memory:")) as model:
+        for step in STEPS[:version]:
+            for statement in step:
+                model.execute(statement)
+        wanted, found = _definitions(model), _definitions(db)
+    if lacking := [name for kind, name in wanted if kind == "table" and (kind, name) not in found]:
+        yield f"tables are missing: {', '.join(sorted(lacking))}"
+        return
+    for key in sorted(key for key in wanted | found if wanted.get(key) != found.get(key)):
+        fault = "is missing" if key not in found else "was altered" if key in wanted else "was added. Drop it"
+        yield f"the {' '.join(key)} {fault}"
+
+
+def _definitions(db: sqlite3.Connection) -> dict[tuple[str, str], str]:
+    """Less the bookkeeping of SQLite and sqlite-utils, whose words depend on their versions."""
+    rows = db.execute(
+        """SELECT type, name, sql FROM main.sqlite_master WHERE sql IS NOT NULL
+        AND (type IN ('trigger', 'view') OR (tbl_name != '_sqlite_migrations' AND name NOT GLOB 'sqlite_stat[1-4]'))"""
+    )
+    return {(kind, name): text for kind, name, text in rows}
 
 
 def _altered_documents(db: sqlite3.Connection) -> Iterator[str]:
-    for number, content_hash, body in db.execute("SELECT id, hash, CAST(body AS BLOB) FROM documents"):
-        if body is not None and digest(body) != content_hash:
+    query = "SELECT id, hash, CAST(body AS BLOB), typeof(body) FROM documents WHERE body IS NOT NULL"
+    for number, content_hash, body, kind in db.execute(query):
+        if kind != "text" or digest(body) != content_hash:
             yield f"document {number} does not match its hash"
 
 

@@ -1,0 +1,1 @@
+"""The signed zip that `export` writes and `verify` checks."""

@@ -1,0 +1,121 @@
+"""Writing a bundle: whole and signed, or not at all."""
+
+import hashlib
+import os
+import re
+import sqlite3
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from recorder.evidence import signing
+from recorder.evidence.bundle import archive, format
+from recorder.evidence.bundle.excerpt import Excerpt, damaged
+from recorder.evidence.bundle.scope import Scope
+from recorder.evidence.report.members import members as report_members
+from recorder.setup import Setup
+from recorder.store import clusters, files, verify
+from schemas.errors import CprecError
+from schemas.state import canonical
+
+Members = Iterable[tuple[str, Iterable[bytes]]]
+_LEVEL = 3  # higher ones take twice as long, for hashes that do not shrink
+_TOO_LARGE = "it would be too large for `cprec verify`. Export fewer clusters at once, or a shorter period."
+
+
+def check_destination(setup: Setup, path: Path, force: bool) -> None:
+    key = signing.key_file(setup)
+    own = [files.beside(setup.database, suffix) for suffix in ("", files.ID, *files.SIDECARS)]
+    own += (key, signing.history_file(key), setup.key_file, setup.waivers_file)
+    for kept in filter(None, (*own, setup.config_file)):
+        if path.resolve() == kept.resolve():
+            raise CprecError(f"{path}: this is the database, or a file that goes with it. Name another.")
+    if path.exists() and not path.is_file():
+        raise CprecError(f"{path}: this is a folder or a device. Name a file.")
+    if os.path.lexists(path) and not force and not _is_bundle(path):
+        raise CprecError(f"{path}: it exists, and is no bundle. Name another file, or give --force to replace it.")
+
+
+def _is_bundle(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as existing:
+            return format.SIGNATURE in existing.namelist()
+    except (zipfile.BadZipFile, OSError):
+        return False
+
+
+@dataclass(frozen=True)
+class Exporter:
+    db: sqlite3.Connection
+    setup: Setup
+    scope: Scope
+    signer: signing.Signer
+    progress: Callable[[str], None]
+    warn: Callable[[str], None]
+
+    def write(self, path: Path) -> None:
+        self._check_record()
+        try:
+            with files.draft(path) as made:
+                if archive.is_bomb(unpacked=pack(made, self._members(), self.signer), file_size=files.size(made)):
+                    raise zipfile.LargeZipFile
+                files.publish(made, path, replace=True)
+        except zipfile.LargeZipFile:
+            raise CprecError(f"{path}: {_TOO_LARGE}") from None
+        except OSError as error:
+            raise CprecError(
+                f"{path}: {error.strerror}. Nothing was written. Check the folder, its owner and its free space."
+            ) from error
+
+    def _check_record(self) -> None:
+        """The report is made from the indexes, and a signature would pass off an edit to them as the record."""
+        schema = list(verify.schema_problems(self.db))
+        for cluster in self.scope.clusters:
+            self.progress(f"verifying {cluster.name}")
+            if problems := schema or verify.chain_problems(self.db, cluster.id, roots=False):
+                raise damaged(cluster, problems[0])
+
+    def _members(self) -> Iterator[tuple[str, Iterable[bytes]]]:
+        chosen, start, end = self.scope
+        named = tuple(format.Excerpted(row.uid, row.name) for row in chosen)
+        yield format.INDEX, [canonical(format.Index(format.VERSION, self.signer.signatory, start, end, named)) + b"\n"]
+        others = [row.name for row in clusters.every(self.db) if row not in chosen]
+        for cluster in chosen:
+            self.progress(f"copying the record of {cluster.name}")
+            excerpt = Excerpt(self.db, cluster, start, end)
+            yield from excerpt.members()
+            if mentioned := _mentioned(others, "\n".join(excerpt.remarks)):
+                self.warn(
+                    f"{cluster.name}: a waiver or a redaction's reason mentions {', '.join(mentioned)}. "
+                    "It is in the bundle as it was written, since the hashes cover it."
+                )
+        self.progress("writing the report")
+        yield from report_members(self.db, chosen, start, end, self.setup)
+
+
+def _mentioned(names: Iterable[str], text: str) -> list[str]:
+    return [name for name in names if name in text and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text)]
+
+
+def pack(path: Path, members: Members, signer: signing.Signer) -> int:
+    """Returns the size of the content. Members that are opened by name all get the same date and mode."""
+    lines = {}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, allowZip64=False, compresslevel=_LEVEL) as bundle:
+
+        def add(name: str, chunks: Iterable[bytes]) -> str:
+            hasher, size = hashlib.sha256(), 0
+            with bundle.open(name, "w") as member:
+                for chunk in chunks:
+                    if (size := size + len(chunk)) > archive.LARGEST // 2:
+                        raise zipfile.LargeZipFile
+                    hasher.update(chunk)
+                    member.write(chunk)
+            return hasher.hexdigest()
+
+        for name, chunks in members:
+            lines[name] = f"{add(name, chunks)}  {name}\n"
+        manifest = "".join(lines[name] for name in sorted(lines)).encode()
+        add(format.MANIFEST, [manifest])
+        add(format.SIGNATURE, [signer.sign(manifest)])
+        return sum(item.file_size for item in bundle.infolist())
