@@ -11,6 +11,28 @@ Result = Literal["held", "breached", "unobserved", "hidden", "not-applicable", "
 Platform = Literal["self-managed", "eks", "gke", "aks"]
 RESULTS: tuple[Result, ...] = get_args(Result)
 PLATFORMS: tuple[Platform, ...] = get_args(Platform)
+OF_NODE = ("Node", "Permissions")  # kinds, of which the subject's node has one
+RELATIVES = (*OF_NODE, "eks/cluster", "gke/cluster", "aks/cluster")
+FILE_ROLES = (
+    *("kube-apiserver-manifest", "kube-controller-manager-manifest", "kube-scheduler-manifest", "etcd-manifest"),
+    *("cni", "etcd-data", "admin-kubeconfig", "scheduler-kubeconfig", "controller-manager-kubeconfig"),
+    *("pki", "pki-certificates", "pki-keys"),
+    *("kubelet-unit", "kubelet-kubeconfig", "kubelet-ca", "kubelet-config", "proxy-kubeconfig"),
+)
+_BINDINGS, _ROLES = ("ClusterRoleBinding", "RoleBinding"), ("ClusterRole", "Role")
+# The built-in questions, and the kinds of subject that each is asked of.
+QUERIES = {
+    **dict.fromkeys(
+        (
+            *("cluster-admin", "read-secrets", "create-pods", "escalate", "create-volumes"),
+            *("node-proxy", "approve-certificates", "edit-webhooks", "create-tokens"),
+        ),
+        (*_BINDINGS, *_ROLES),
+    ),
+    "wildcards": _ROLES,
+    "default-accounts": (*_BINDINGS, "ServiceAccount/*/default"),
+    "network-policies": ("Namespace", "NetworkPolicy"),
+}
 
 
 class Test(Struct, frozen=True):
@@ -19,6 +41,7 @@ class Test(Struct, frozen=True):
     setting: str
     operator: str
     operand: Json
+    of: str | None = None  # whose setting it is, if not the subject's: one of RELATIVES
 
 
 class Group(Struct, frozen=True):
@@ -41,6 +64,7 @@ class Control(Struct, frozen=True, kw_only=True):
     mappings: dict[str, tuple[str, ...]] = {}  # a framework's key, and the requirements that this is evidence for
     platforms: tuple[Platform, ...] = PLATFORMS
     subjects: tuple[str, ...] = ()  # kinds or globs
+    must_exist: bool = False  # it is a breach to have no such subject
     when: Condition | None = None  # a subject that does not meet it is not concerned
     require: Condition | None = None
     query: str | None = None  # a built-in question, for what no single setting answers
@@ -53,9 +77,10 @@ class Stretch(Struct, frozen=True):
     start: int
     end: int
     result: Result
-    subjects: tuple[str, ...] = ()  # those that were breached, or else unobserved, at any time in it; perhaps a sample
+    subjects: tuple[str, ...] = ()  # those that were breached, or else unobserved, at any time in it: the first 20
     detail: str = ""
     waiver: Acceptance | None = None  # it covered the breach, which is still a breach
+    count: int = 0  # of all those subjects
 
 
 class ControlPeriod(Struct, frozen=True):
