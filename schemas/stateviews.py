@@ -88,7 +88,8 @@ _CURRENT = view(
 )
 
 # Between the snapshot `b` and the one before it, the cluster was not recreated.
-_COMPARABLE = f"""{_OBSERVED} AND b.snapshot > c.first AND d.body IS NOT NULL AND NOT EXISTS (
+# Without the plus, SQLite walks that range of snapshots for each version rather than look one up.
+_COMPARABLE = f"""{_OBSERVED} AND +b.snapshot > c.first AND d.body IS NOT NULL AND NOT EXISTS (
     SELECT 1 FROM chain a INDEXED BY chain_by_number
     CROSS JOIN chain e ON e.cluster = c.id AND e.seq > a.seq AND e.seq < b.seq
     WHERE a.cluster = c.id AND a.type = 'snapshot' AND a.snapshot = b.snapshot - 1

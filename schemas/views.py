@@ -61,8 +61,10 @@ def _cluster_events(kind: str, at: str, payload: str, rest: str) -> str:
 _CLUSTER_EVENTS = "CREATE VIEW cluster_events AS " + "\nUNION ALL ".join(
     (
         _cluster_events(
-            *(f"json_extract(e.value, '$[{index}]')" for index in (1, 2, 4)),
-            rest="bases b ON b.cluster = c.id CROSS JOIN json_each(b.body, '$.carried') e",
+            "json_extract(e.value, '$[1]')",
+            "json_extract(e.value, '$[2]')",
+            "json_extract(e.value, '$[4]')",
+            "bases b ON b.cluster = c.id CROSS JOIN json_each(b.body, '$.carried') e",
         ),
         _cluster_events(
             "e.type", "e.at", "e.payload", "chain e ON e.cluster = c.id AND e.type IN ('cluster', 'prune', 'redaction')"

@@ -45,6 +45,7 @@ class Teller:
         def event(kind: str, fields: dict[str, Json], *more: Json) -> Event:
             return Event(kind, link.at, [link.seq, link.at, link.payload, *more], fields)
 
+        told: dict[str, Json]
         match payload:
             case chain.SnapshotTaken():
                 yield event("snapshot", self._snapshot(link, payload))
