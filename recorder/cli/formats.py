@@ -19,10 +19,10 @@ def print_rows(form: str, keys: Sequence[str], rows: Sequence[Mapping[str, Json]
         return
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(keys)
-    writer.writerows([_cell(row[key]) for key in keys] for row in rows)
+    writer.writerows([cell(row[key]) for key in keys] for row in rows)
 
 
-def _cell(value: Json) -> str:
+def cell(value: Json) -> str:
     if not isinstance(value, str):
         return "" if value is None else json.dumps(value)
     # A spreadsheet would run these as formulas.

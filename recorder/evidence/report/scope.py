@@ -1,0 +1,68 @@
+"""One cluster over the period: the part of the record that its report rests on."""
+
+import sqlite3
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import TypeVar
+
+from recorder.forensics import periods
+from recorder.store import base, documents, snapshots, spans
+from recorder.store.chain import TYPES, ClusterEvent
+from recorder.store.clusters import ClusterRow
+from recorder.store.spans import Choice, Span
+from schemas.records import Json
+from schemas.state import META
+
+T = TypeVar("T")
+
+
+class Scope:
+    def __init__(self, db: sqlite3.Connection, cluster: ClusterRow, start: int, end: int) -> None:
+        self.db, self.cluster, self.start, self.end = db, cluster, start, end
+        self.period = periods.covering(db, cluster, start, end)  # it may end with the first snapshot after the end
+        self.last = snapshots.in_force(db, cluster.id, end)
+        self.seq = snapshots.last_entry(db, cluster.id, self.last, end) if self.last else 0
+        self.time = cache(self._time)
+
+    def own(self, subject: str) -> list[Span]:
+        """The versions of one of the recorder's own documents that were in force in the period, oldest first."""
+        if self.period is None or self.last is None:
+            return []
+        # One snapshot more, so that what changed at the very start has something to differ from.
+        first = max(self.period.first.number - (self.period.first.at == self.start), self.cluster.first)
+        found = spans.chosen(self.db, self.cluster.id, first, self.last.number, [Choice(subject)])
+        return sorted((span for span in found if span.slot.view == META), key=lambda span: (span.since, span.slot))
+
+    def lasted(self, span: Span) -> tuple[int, int]:
+        """Its times, within the period and the record."""
+        assert self.period is not None
+        first, last = self.period.first, self.period.last
+        until = self.time(span.until) if span.until and span.until <= last.number else last.at
+        return max(self.time(max(span.since, first.number)), self.start), min(until, self.end)
+
+    def entries(self, shape: type[T]) -> Iterator[tuple[int, T]]:
+        """The chain's entries of one type that were made by the end, each with its time."""
+        name = next(name for name, kind in TYPES.items() if kind.shape is shape)
+        stored = base.stored(self.db, self.cluster.id)
+        carried = documents.decode(stored, base.Base).carried if stored else ()
+        rows = [(at, payload) for _, kind, at, _, payload in carried if kind == name and at <= self.end]
+        query = "SELECT at, payload FROM chain WHERE cluster = ? AND type = ? AND at <= ? ORDER BY seq"
+        rows += self.db.execute(query, (self.cluster.id, name, self.end))
+        return ((at, documents.decode(payload, shape)) for at, payload in rows)
+
+    @cached_property
+    def events(self) -> list[tuple[int, ClusterEvent]]:
+        return list(self.entries(ClusterEvent))
+
+    @cached_property
+    def configs(self) -> list[tuple[Span, dict[str, Json]]]:
+        """A redacted one is empty."""
+        return [(span, spans.content(self.db, span.document, dict[str, Json])) for span in self.own("config")]
+
+    @property
+    def config(self) -> dict[str, Json]:
+        return self.configs[-1][1] if self.configs else {}
+
+    def _time(self, number: int) -> int:
+        found = snapshots.numbered(self.db, self.cluster.id, number)
+        return found.at if found else 0

@@ -1,0 +1,62 @@
+"""The template environment. Whatever a template prints is escaped, since cluster text is untrusted."""
+
+import base64
+from collections.abc import Iterable
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from recorder.cli.terminal import brief_text, safe
+from recorder.look.wording import duration, share
+from schemas.state import digest
+from schemas.wording import counted
+
+_HERE = Path(__file__).parent
+
+
+def environment(*folders: Path) -> Environment:
+    """For the templates in these folders, which can extend `page.html` and import `marks.html`."""
+    made = Environment(
+        loader=FileSystemLoader([*folders, _HERE / "templates"]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printed,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    style = (_HERE / "style.css").read_text(encoding="utf-8")
+    made.globals |= {"style": Markup(style), "policy": _policy(style), "share": share}
+    made.filters |= {"duration": duration, "brief": brief_text, "counted": counted, "time": _time}
+    made.filters |= {"number": "{:,}".format, "some": _some, "ticked": _ticked}
+    return made
+
+
+def _policy(style: str) -> str:
+    """Nothing runs and nothing is fetched, and no style counts but ours."""
+    mark = base64.b64encode(digest(style.encode())).decode()
+    return f"default-src 'none'; style-src 'sha256-{mark}'; base-uri 'none'; form-action 'none'"
+
+
+def _printed(value: object) -> object:
+    """Escaping leaves control characters and direction marks, which could make one name look like another."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return safe(value)
+    return "" if value is None else value
+
+
+def _time(iso: str) -> Markup:
+    return Markup("<time>{}</time> <time>{}</time>").format(iso[:10], iso[11:19])
+
+
+def _some(names: Iterable[str], most: int) -> str:
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
+
+
+def _ticked(text: str) -> Markup:
+    """What stands between backticks becomes code."""
+    parts = safe(text).split("`")
+    if len(parts) % 2 == 0:
+        return Markup.escape(safe(text))
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
