@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from collectors.clouds import collect as clouds
 from collectors.clouds.matching import for_cluster
 from collectors.context import Parsing
@@ -22,7 +24,18 @@ from collectors.ssh.target import SshTarget
 from schemas import identity
 from schemas.config import Cluster, Ssh, located
 from schemas.errors import CprecError, SourceError
-from schemas.records import OBJECT, Node, Reading
+from schemas.records import (
+    COMPONENTS,
+    EXPECTATIONS,
+    EXPECTED,
+    OBJECT,
+    PROCESS,
+    Document,
+    Node,
+    Observation,
+    Reading,
+    component_of,
+)
 from schemas.state import State
 
 IDENTITY = "api:identity"
@@ -60,7 +73,8 @@ class Pass:
         from_provider = managed.readings() if managed else []
         declared = for_cluster(declared, self.cluster.place, from_provider, self.before)
         seen = identity.merged(seen, managed.identity if managed else None)
-        return Collected([*declared, *from_provider, *readings], seen, folders)
+        configured = [_configured(self.cluster.installer)] if self.cluster.installer else []
+        return Collected([*map(_patterns_apart, declared), *from_provider, *readings, *configured], seen, folders)
 
     def _managed(self) -> clouds.Managed | None:
         if (place := self.cluster.place) is None:
@@ -215,6 +229,24 @@ class Pass:
 
     def _deadline(self) -> Deadline:
         return Deadline(self.cluster.seconds)
+
+
+def _configured(installer: str) -> Reading:
+    """It is part of the state, so that the past reads back under the installer that was named then."""
+    named = Observation("Cluster", "running", PROCESS, Document(facts={"installer": installer}))
+    return Reading("note:installer", "ok", observations=(named,))
+
+
+def _patterns_apart(reading: Reading) -> Reading:
+    """An expectation of `eks/nodegroup/*` must not pass for code that declares such a resource."""
+
+    def is_pattern(item: Observation) -> bool:
+        return item.part.startswith(EXPECTED) and component_of(item.subject) not in COMPONENTS
+
+    if not any(map(is_pattern, reading.observations)):
+        return reading
+    moved = (replace(o, subject=f"{EXPECTATIONS}/{o.subject}") if is_pattern(o) else o for o in reading.observations)
+    return replace(reading, observations=tuple(moved))
 
 
 def _not_tried(sources: Sequence[str], cause: str = IDENTITY) -> list[Reading]:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from schemas import times
 from schemas.alerts import Alerts
 from schemas.audit import Audit
+from schemas.catalogue.stock import Installer
 from schemas.checkpoints import Checkpoints
 from schemas.clouds.subjects import Provider
 from schemas.rules.model import Override
@@ -105,6 +106,7 @@ class Cluster(Struct, frozen=True, omit_defaults=True, kw_only=True):
     context: Text | None = None
     kubelet_config: Literal["auto", "proxy", "direct", "ssh", "off"] = "auto"
     kubelet_ca: Text | None = None
+    installer: Installer | None = None  # by default it is detected
     ssh: Ssh | None = None
     eks: Eks | None = None
     gke: Gke | None = None

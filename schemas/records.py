@@ -20,6 +20,8 @@ OBJECT = "object"  # anything else that has settings but no catalogue
 FILE = "file:"  # + the setting that points to the file, which also starts each of its settings' names
 PATCH = "patch:"  # + the file name; a kubeadm patch, laid over FLAGS or CONFIG in name order
 REGISTRATION = "registration:"  # + a label; kubelet flags that kubeadm gives to some nodes
+EXPECTED = "expected"  # values from an expectations file; its subject is a pattern
+EXPECTATIONS = "Expected"  # + "/" + the pattern: the subject of those that are not for one kind of component
 
 
 class Document(Struct, frozen=True, omit_defaults=True, kw_only=True):

@@ -16,6 +16,10 @@ def minor(text: str | None) -> tuple[int, int] | None:
     return (int(match[1]), int(match[2])) if match else None
 
 
+def order(text: str | None) -> list[int]:
+    return [int(number) for number in (release(text) or "0").split(".")]
+
+
 def image_release(image: str) -> str | None:
     """The version in an image's tag."""
     name = image.partition("@")[0].rpartition("/")[2]

@@ -60,8 +60,7 @@ def show(
     catalogue = options.setup_of(context).catalogue()
     defaults = catalogue.get(component, version)
     assumed = defaults.assumed and version is not None
-    holder = catalogue.get("kube-apiserver", None) if component == "etcd" else defaults
-    baseline = Baseline(defaults, holder.stock.get("kubeadm", {}).get(component, {}))
+    baseline = Baseline(defaults, catalogue.stock("kubeadm", component, None if component == "etcd" else version))
     known = baseline.component_defaults
     rows = [
         (

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from schemas import paths
 from schemas.catalogue.model import Defaults
+from schemas.catalogue.stock import Stock
 from schemas.records import Document, Json, Origin
 from schemas.values import is_zero, normalise
 
@@ -24,10 +25,11 @@ class Prepared:
 class Baseline:
     """Shared by the subjects of one component, version and installer."""
 
-    def __init__(self, defaults: Defaults, stock: dict[str, Json], stock_assumed: bool = False) -> None:
+    def __init__(self, defaults: Defaults, installer: Stock) -> None:
         self.defaults = defaults
-        self.stock = {self.name(setting): value for setting, value in stock.items()}
-        self.assumed = defaults.assumed or stock_assumed
+        self.installer = installer
+        self.stock = self.named(installer.values)
+        self.assumed = defaults.assumed or installer.assumed
         self._prepared: dict[bytes, Prepared] = {}
         self._pointers: dict[str, str | None] = {}
 
@@ -51,6 +53,31 @@ class Baseline:
     def name(self, setting: str) -> str:
         """What this version calls a setting."""
         return self.defaults.renames.get(setting, setting)
+
+    def named(self, values: dict[str, Json]) -> dict[str, Json]:
+        return {self.name(setting): value for setting, value in values.items()}
+
+    def field(self, setting: str) -> str:
+        """Also for a kubelet flag that stands for a config field."""
+        flag = setting.partition(".")[0]
+        return self.name(self.defaults.flag_fields.get(flag, flag) + setting.removeprefix(flag))
+
+    def is_kubelet_flag(self, setting: str) -> bool:
+        head, defaults = setting.partition(".")[0], self.defaults
+        return (
+            defaults.component == "kubelet"
+            and setting not in defaults.config
+            and ("-" in head or head in defaults.flags)
+        )
+
+    def is_certain(self, setting: str) -> bool:
+        """Otherwise a value that looks customised may be the installer's own."""
+        if setting in self.stock:
+            return True
+        pointer = self.pointer(setting)
+        if pointer and self.stock.get(pointer):  # what the installer writes into its own files is not recorded
+            return self.installer.installer == "kubeadm"
+        return self.installer.knows(setting)
 
     def knows(self, setting: str) -> bool:
         return setting in self.component_defaults if self.is_gate(setting) else bool(self.defaults.spec(setting))
@@ -107,7 +134,12 @@ class Baseline:
                 replaced = from_configz or name in legacy or any(paths.within(key, name) for key in settings)
                 if replaced and (from_configz or not settings.get("mergeDefaultEvictionSettings")):
                     implied |= dict.fromkeys(paths.flatten(spec.default, name), "0")
-            elif from_configz and not self.assumed and spec.default and (spec.zero_is_unset or spec.type == "list"):
+            elif (
+                from_configz
+                and not self.defaults.assumed
+                and spec.default
+                and (spec.zero_is_unset or spec.type == "list")
+            ):
                 implied[name] = _ZEROS.get(spec.type, "")  # /configz leaves out what is zero
         if not from_configz:
             if document.origins.get("nodeStatusUpdateFrequency") is None and "nodeStatusUpdateFrequency" in settings:

@@ -77,7 +77,9 @@ class Settings:
         return self.get(setting) or next((value for value in self.opinions(setting).values() if value.stale), None)
 
     def traits(self, setting: str) -> frozenset[Trait]:
-        return self.rules.traits_of(self.component, setting)
+        traits = self.rules.traits_of(self.component, setting)
+        own = self.baseline.installer.per_node if self.baseline else ()
+        return traits | {"per-node"} if own and any(paths.within(setting, name) for name in own) else traits
 
     def comparable(self, setting: str, value: Json) -> Json:
         plugins = self.baseline.defaults.admission_plugins if self.baseline else ()

@@ -24,7 +24,7 @@ def reset(case: Case, setting: str, standing: Standing) -> Finding | None:
         return None
     if case.running.is_credential(setting) or not _was_customised(case, setting, old):
         return None
-    if _followed_default(case, setting, old, new):
+    if _followed_default(case, setting, old, new) or _may_be_stock(case, setting, old):
         return None
     trigger, versions = case.trigger(old)
     to_default = not case.running.customised(setting, new.value)
@@ -121,6 +121,14 @@ def _worth_following(case: Case, setting: str, new: Value) -> bool:
 def _was_customised(case: Case, setting: str, old: Value) -> bool:
     assert case.before is not None
     return case.before.customised(earlier_name(case.before, case.running, setting), old.value)
+
+
+def _may_be_stock(case: Case, setting: str, old: Value) -> bool:
+    """Where the installer's own value is not known, only code can show that the old one was someone's choice."""
+    assert case.then is not None and case.before is not None and case.before.baseline is not None
+    name = earlier_name(case.before, case.running, setting)
+    asked_for = Case(case.subject, case.then, None).declares(name, old.value) or case.declares(setting, old.value)
+    return not (asked_for or case.before.baseline.is_certain(name))
 
 
 def _followed_default(case: Case, setting: str, old: Value, new: Value) -> bool:

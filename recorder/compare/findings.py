@@ -1,6 +1,6 @@
 """All the findings of a state, and what that does to those that were open. One problem is one finding."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -8,6 +8,7 @@ from recorder.compare.blindness import blind_spots
 from recorder.compare.clouds import findings as clouds
 from recorder.compare.components import component_findings
 from recorder.compare.disagreements import MANIFEST, VIEWS
+from recorder.compare.expectations import Expectations
 from recorder.compare.objects.declarations import Declarations
 from recorder.compare.objects.findings import object_findings, was_put_right
 from recorder.compare.objects.inventory import Inventory
@@ -26,11 +27,13 @@ Key = tuple[Kind, str, str | None]
 def assess(now: Views, past: Past, overrides: Sequence[Override] = (), governs: Sequence[str] = ()) -> list[Transition]:
     """The findings that open, change or end."""
     declarations = Declarations(Inventory(now.state))
-    found = (_standing_in(group, overrides) for group in _groups(now, declarations, past, governs))
+    expected = Expectations(now)
+    groups = _with_unmet(list(_groups(now, declarations, past, governs)), expected.findings(past.open))
+    found = (_standing_in(group, overrides) for group in groups)
     current = {_key(finding): finding for finding in found}
     earlier = {_key(finding): finding for finding in past.open}
     ended = [
-        _superseded(finding, current, now, past) or _ended(finding, now, declarations)
+        _superseded(finding, current, now, past) or _ended(finding, now, declarations, expected)
         for key, finding in earlier.items()
         if key not in current
     ]
@@ -45,6 +48,19 @@ def _groups(now: Views, declarations: Declarations, past: Past, governs: Sequenc
     yield from component_findings(now, past, [finding for finding in others if not _on_object(finding)])
     yield from object_findings(now, declarations, past, list(filter(_on_object, others)), governs)
     yield from ([finding] for finding in blind_spots(now.state, now.rules, blind))
+
+
+def _with_unmet(groups: list[list[Finding]], unmet: Iterable[Finding]) -> list[list[Finding]]:
+    """An unmet expectation takes its place among the other findings on its setting."""
+    stacked = {(group[0].subject, group[0].setting): group for group in groups if group[0].kind in _STANDS_IN}
+    drifting = {(item.subject, item.setting) for group in groups for item in group if item.kind == "drift"}
+    for finding in (item for item in unmet if (item.subject, item.setting) not in drifting):
+        if group := stacked.get((finding.subject, finding.setting)):
+            group.append(finding)
+            group.sort(key=lambda item: _STANDS_IN.index(item.kind))
+        else:
+            groups.append([finding])
+    return groups
 
 
 def _on_resource(finding: Finding) -> bool:
@@ -91,9 +107,12 @@ def _superseded(finding: Finding, current: Mapping[Key, Finding], now: Views, pa
     return Transition(finding, "superseded", f"by a finding of kind {kind} on {subject}") if kind else None
 
 
-def _ended(finding: Finding, now: Views, declarations: Declarations) -> Transition:
+def _ended(finding: Finding, now: Views, declarations: Declarations, expected: Expectations) -> Transition:
     """Resolved, unless it only ends because nothing is compared any more."""
     unwatched = Transition(finding, "superseded", "it is no longer compared")
+    if finding.kind == "drift" and finding.setting and (finding.subject, finding.setting) in expected.wanted:
+        met = now.of(finding.subject).get(finding.setting)
+        return Transition(replace(finding, value=met.value) if met else finding, "resolved")
     if _on_resource(finding):
         return clouds.ended(finding, now)
     if _on_object(finding):

@@ -27,8 +27,7 @@ def forecast(views: Views, version: str) -> Iterator[Finding]:
             continue
         if id(baseline) not in targets:
             defaults = views.catalogue.get(component, coming)
-            holder = views.catalogue.get("kube-apiserver", version) if component == "etcd" else defaults
-            stock = holder.stock.get(views.topology.installer(subject) or "", {}).get(component, {})
+            stock = views.catalogue.stock(views.topology.installer(subject), component, version)
             targets[id(baseline)] = Baseline(defaults, stock)
         target = targets[id(baseline)]
         for finding in (*_removed(case, baseline, target), *_moved(case, baseline, target)):

@@ -7,18 +7,24 @@ from schemas import paths
 from schemas.records import Document, Json, Origin
 from schemas.values import normalise
 
+_ONE_FORMAT = {"k3s", "rke2"}
 
-def composed(baseline: Baseline, configs: Sequence[Document], patches: Sequence[Document]) -> Document:
-    """One document for all of them, in which stock values have the origin `default`."""
-    complete = any(config.complete for config in configs)
-    settings: dict[str, Json] = dict(baseline.stock) if complete else {}
+
+def composed(baseline: Baseline, configs: Sequence[Document], patches: Sequence[Document], seen: bool) -> Document:
+    """One document for all of them, in which stock values have the origin `default`.
+
+    `seen`: the cluster shows the installer's marks, so it is not only the code that names it.
+    """
+    whole = [config for config in configs if config.complete and _stock_is_known(baseline, config)]
+    complete = bool(whole)
+    settings, left_open = _stock_under(baseline, whole, seen) if whole else ({}, set())
     written: set[str] = set()
     unknown: set[str] = set()
     locations: dict[str, str] = {}
     for layer in (*configs, *patches):
         mode = layer.facts.get("mode")
         if mode in ("replace", "unknown"):
-            settings, written, unknown, locations = {}, set(), set(), {}
+            settings, written, unknown, left_open, locations = {}, set(), set(), set(), {}
             complete = mode == "replace"
         for spelled, value in layer.settings.items():
             name = baseline.name(spelled)
@@ -36,6 +42,7 @@ def composed(baseline: Baseline, configs: Sequence[Document], patches: Sequence[
             if spelled in layer.locations:
                 locations[name] = layer.locations[spelled]
         unknown.update(map(baseline.name, layer.unknown))
+    unknown |= {name for name in left_open if not any(paths.within(key, name) for key in written)}
     origins: dict[str, Origin] = dict.fromkeys(settings.keys() - written, "default")
     return Document(
         settings=settings,
@@ -46,6 +53,30 @@ def composed(baseline: Baseline, configs: Sequence[Document], patches: Sequence[
         locations=locations,
         facts={"at": next((config.facts.get("at") for config in configs if config.complete), None)},
     )
+
+
+def _stock_is_known(baseline: Baseline, config: Document) -> bool:
+    """What code leaves out means something only if the cluster is its installer's work, and that is known in full."""
+    stock, named = baseline.installer, config.facts.get("installer")
+    if named == "kubeadm" and stock.installer in (None, "kubeadm", "kubespray"):
+        return True
+    if named is None and stock.installer in (None, "kubeadm", "none"):
+        return True
+    its_own = named == stock.installer or {named, stock.installer} == _ONE_FORMAT
+    return its_own and stock.complete and not stock.assumed
+
+
+def _stock_under(baseline: Baseline, configs: Sequence[Document], seen: bool) -> tuple[dict[str, Json], set[str]]:
+    """The stock values, and the settings that the installer fills in with something that is not known."""
+    stock = baseline.installer
+    if stock.installer != "kubespray":
+        return dict(baseline.stock), set(map(baseline.name, stock.varying))
+    kubeadm = baseline.named(stock.kubeadm)
+    if all(config.facts.get("installer") == "kubeadm" for config in configs):  # which spells out what Kubespray adds
+        return kubeadm, set()
+    doubted = () if seen else {*baseline.stock, *kubeadm}
+    added = {name for name in doubted if baseline.stock.get(name) != kubeadm.get(name)}
+    return dict(baseline.stock), {*map(baseline.name, stock.varying), *added}
 
 
 def _adds_up(baseline: Baseline, setting: str) -> bool:

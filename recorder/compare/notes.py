@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
+from recorder.compare.expectations import Expectations
 from recorder.compare.implied import MOVED
 from recorder.compare.pools import members_by_pool
+from recorder.compare.statements import applies, is_expectation
 from recorder.compare.views import Views
+from schemas.catalogue.stock import TITLES, WITH_OWN_FILE, Stock
 from schemas.clouds.subjects import PROVIDERS, RESOURCE
 from schemas.objects.kinds import DISCOVERY
-from schemas.records import COMPONENTS, FILE, FLAGS, OBJECT, component_of, node_of
+from schemas.records import COMPONENTS, CONFIG, FILE, FLAGS, OBJECT, component_of, node_of
 from schemas.state import Coverage
 
 _NAMED = 3
+_PARTIAL = "are not known in full: where they are not, only what the code declares can be a reset or drift."
+_ASSUMED = "are assumed from other versions, so a customisation that the code lacks is no drift."
 
 
 def coverage_notes(views: Views, patch_folders: Sequence[str]) -> Iterator[Coverage]:
@@ -20,9 +25,15 @@ def coverage_notes(views: Views, patch_folders: Sequence[str]) -> Iterator[Cover
         "mirror-pods": _stray_mirrors(views),
         "no-opinion": _left_open(views),
         "patches": _unreached_patches(views, patch_folders),
+        "stock": _unknown_stock(views),
+        "unmatched": _for_no_node(views),
     }
     yield from (Coverage(f"note:{name}", "ok", text) for name, text in notes.items() if text)
-    if all(coverage.complete for coverage in views.state.coverage.values()) and (unseen := _never_compared(views)):
+    if not all(coverage.complete for coverage in views.state.coverage.values()):
+        return  # the source that failed is the matter
+    if gaps := " ".join(_unchecked_expectations(Expectations(views))):
+        yield Coverage("expected", "partial", gaps)
+    if unseen := _never_compared(views):
         detail = f"the code declares settings of {some(unseen)}, which no source reads, so they are not compared."
         yield Coverage("declared", "partial", detail)
 
@@ -35,11 +46,44 @@ def some(names: Sequence[str]) -> str:
 def _never_compared(views: Views) -> list[str]:
     state = views.state
     unsure = state.of_kinds(COMPONENTS) if DISCOVERY in state.coverage else state.entries.items()
-    declared = {
-        component_of(slot.subject) for slot, entry in unsure if slot.view == "declared" and entry.document.settings
-    }
+    stated = ((slot, entry) for slot, entry in unsure if slot.view == "declared" and not is_expectation(slot))
+    declared = {component_of(slot.subject) for slot, entry in stated if entry.document.settings}
     read = {component_of(subject) for subjects in members_by_pool(views).values() for subject in subjects}
     return sorted(declared - read - set(PROVIDERS))
+
+
+def _unchecked_expectations(expected: Expectations) -> Iterator[str]:
+    if patterns := expected.unmatched():
+        yield f"nothing that is read matches {some(patterns)}, so what is expected of it is not checked."
+    if settings := expected.unread():
+        yield f"no source shows {some(settings)}, so what is expected of it is not checked."
+
+
+def _for_no_node(views: Views) -> str:
+    topology, idle = views.topology, set()
+    for slot, entry in views.state.of_kinds(COMPONENTS):
+        if slot.view != "declared" or slot.part.partition("@")[0] not in (FLAGS, CONFIG):
+            continue
+        nodes, component = entry.document.facts.get("nodes") or {}, component_of(slot.subject)
+        peers = [subject for subject in topology.components if component_of(subject) == component]
+        if node_of(slot.subject) and peers and slot.subject not in peers:
+            idle.add(slot.subject)
+        elif (name := nodes.get("name") or nodes.get("pool")) and peers:
+            idle |= set() if any(applies(topology, slot, peer) for peer in peers) else {f"{component} of {name}"}
+    return f"the code has settings for {some(sorted(idle))}, and no such node is read." if idle else ""
+
+
+def _unknown_stock(views: Views) -> str:
+    doubts: dict[tuple[str, str], set[str]] = {}
+    for subject in (subject for subjects in members_by_pool(views).values() for subject in subjects):
+        stock = baseline.installer if (baseline := views.baseline(subject)) else Stock()
+        if stock.installer in WITH_OWN_FILE and (stock.assumed or not stock.complete):
+            doubt = TITLES[stock.installer], _ASSUMED if stock.complete else _PARTIAL
+            doubts.setdefault(doubt, set()).add(component_of(subject))
+    return " ".join(
+        f"{title}'s stock values for {', '.join(sorted(components))} {told}"
+        for (title, told), components in sorted(doubts.items())
+    )
 
 
 def _assumed(views: Views) -> str:

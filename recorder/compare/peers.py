@@ -84,9 +84,15 @@ def skews(
             classes: dict[Json, list[Case]] = {}
             for case in group:
                 if comparable_across_nodes(case, setting) and not explained(case, setting):
-                    classes.setdefault(size_class(case, setting), []).append(case)
+                    classes.setdefault((size_class(case, setting), _stock_class(case, setting)), []).append(case)
             for peers in classes.values():
                 yield from _among(peers, setting, standing)
+
+
+def _stock_class(case: Case, setting: str) -> object:
+    """What may be the installer's own value may move with its version, so it compares only within one."""
+    baseline = case.running.baseline
+    return None if baseline is None or baseline.is_certain(setting) else id(baseline)
 
 
 def _among(peers: Sequence[Case], setting: str, standing: dict[tuple[str, str | None], Finding]) -> Iterator[Finding]:

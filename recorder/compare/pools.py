@@ -116,6 +116,9 @@ class Pool:
         removed = baseline is not None and not baseline.assumed and not baseline.knows(setting)
         if removed or running.lacks_file(setting) or case.declares(setting, new.value):
             return None
+        earlier = old.case.running.baseline
+        if earlier and not earlier.is_certain(setting) and not old.case.declares(setting, was):
+            return None  # it may have been the installer's own value
         before, now = old.case.now.topology.version(old.case.subject), case.now.topology.version(case.subject)
         versions = (before, now) if before and now and before != now else None
         declared = case.declared(setting)

@@ -1,13 +1,18 @@
 """What a state says about its subjects beyond their settings: versions, processes, pools and installers."""
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from schemas import versions
+from schemas.catalogue.stock import WITH_OWN_FILE
 from schemas.records import COMPONENTS, CONFIG, CONTROL_PLANE, OBJECT, PROCESS, Document, Json, component_of, node_of
 from schemas.state import Entry, Slot, State, Upgrade
 
 _RANKS = {"api:configz": 3, "ssh": 2}
 _UPGRADES_KEPT = 50
+_SERVERS = (*CONTROL_PLANE, "etcd")
+_OF_CLUSTERS = set(WITH_OWN_FILE) - {"bottlerocket"}  # which sets up a node, and no control plane
+_WRITE_UNITS = ("kubespray", "microk8s")
 
 
 def rank(source: str) -> int:
@@ -34,7 +39,7 @@ class Topology:
     def version(self, subject: str) -> str | None:
         """The version that a subject was seen to have."""
         if subject == "Cluster":
-            found = self.state.slots(subject, "running")
+            found = [slot for slot in self.state.slots(subject, "running") if slot.part != PROCESS]
             return self.state.entries[found[0]].document.facts.get("version") if found else None
         # While /configz cannot be read, its last answer is that of the kubelet's version then, not the node's now.
         configs = (
@@ -62,19 +67,49 @@ class Topology:
         seen = [version for subject, version in self.control_plane_versions.items() if component_of(subject) != "etcd"]
         return max(seen, key=version_order, default=None) or self.version("Cluster")
 
+    def _named(self, kinds: Iterable[str], *views: str) -> Iterator[str]:
+        facts = (entry.document.facts for slot, entry in self.state.of_kinds(kinds) if slot.view in views)
+        return (name for each in facts if (name := each.get("under") or each.get("installer")) and name != "none")
+
+    @cached_property
+    def _configured(self) -> str | None:
+        found = (entry.document.facts for slot, entry in self.state.of_kinds(["Cluster"]) if slot.part == PROCESS)
+        return next((facts["installer"] for facts in found), None)
+
+    @cached_property
+    def seen_installer(self) -> str | None:
+        """That of the control plane, by its marks or the config. Any other's marks say more than kubeadm's."""
+        if self._configured:
+            return self._configured
+        named = set(self._named(_SERVERS, "running", "regenerated"))
+        of_kubelets = (name for name in self._named(["kubelet"], "running", "regenerated") if name != "bottlerocket")
+        return min(named & _OF_CLUSTERS or named, default=None) or next(of_kubelets, None)
+
     @cached_property
     def _cluster_installer(self) -> str | None:
-        named = (
-            entry.document.facts.get("installer")
-            for slot, entry in self.state.of_kinds(COMPONENTS)
-            if slot.view in ("running", "regenerated")
+        may_be_kubespray = self.seen_installer in (None, "kubeadm") and not self._configured
+        return (
+            "kubespray"
+            if may_be_kubespray and "kubespray" in self._named(COMPONENTS, "declared")
+            else self.seen_installer
         )
-        return next((name for name in named if name), None)
 
     def installer(self, subject: str) -> str | None:
-        """kubeadm writes static pods and the kubelet's config, so another kind of unit is not its work."""
-        own_unit = component_of(subject) != "kubelet" and self.process_fact(subject, "runs_as") == "unit"
+        """Most write static pods and the kubelet's config, so another kind of unit is not their work."""
+        if component_of(subject) == "kubelet":
+            facts = (entry.document.facts.get("installer") for entry in self.processes(subject).values())
+            own = None if self._configured else next((name for name in facts if name in WITH_OWN_FILE), None)
+            return own or self._cluster_installer
+        own_unit = self.process_fact(subject, "runs_as") == "unit" and self._cluster_installer not in _WRITE_UNITS
         return None if own_unit else self._cluster_installer
+
+    def follows_kubeadm(self, subject: str, view: str) -> bool:
+        """Whether kubeadm's configuration bears on it. Kubespray's kubelets load a file of its own, not kubeadm's."""
+        installer = self.installer(subject)
+        if component_of(subject) == "kubelet":
+            return view == "declared" or installer in (None, "kubeadm")
+        in_pod = self.process_fact(subject, "runs_as") not in ("unit", "embedded")
+        return in_pod and (view == "declared" or installer in (None, "kubeadm", "kubespray"))
 
     def node(self, name: str | None) -> dict[str, Json]:
         """A node's settings and facts together; empty when the API does not list it."""
@@ -94,6 +129,13 @@ class Topology:
             if self.state.coverage[slot.source].outcome != "off"
         }
 
+    def role(self, subject: str) -> str:
+        name = node_of(subject)
+        serves = any(self.state.slots(f"{component}/{name}", "running") for component in _SERVERS)
+        return (
+            "control-plane" if serves or {"control-plane", "etcd"} & set(self.node(name).get("roles", ())) else "worker"
+        )
+
     def pool(self, subject: str) -> str:
         name = node_of(subject)
         by_role = "control-plane" if self.state.slots(f"kube-apiserver/{name}", "running") else "worker"
@@ -101,7 +143,7 @@ class Topology:
 
 
 def version_order(version: str) -> list[int]:
-    return [int(number) for number in (versions.release(version) or "0").split(".")]
+    return versions.order(version)
 
 
 def upgrades(before: Topology, after: Topology) -> tuple[Upgrade, ...]:

@@ -10,9 +10,11 @@ from recorder.compare.clouds import resources
 from recorder.compare.clouds.settings import ResourceSettings
 from recorder.compare.effective import Layer, Settings
 from recorder.compare.installer import composed
+from recorder.compare.statements import expectations, matches, statements
 from recorder.compare.topology import Topology, rank
 from schemas.catalogue.lookup import Catalogue
 from schemas.catalogue.model import Defaults
+from schemas.catalogue.stock import WITH_OWN_FILE
 from schemas.clouds.model import ProviderDefaults
 from schemas.clouds.subjects import PROVIDERS, RESOURCE, provider_of
 from schemas.records import (
@@ -23,6 +25,7 @@ from schemas.records import (
     PROCESS,
     REGISTRATION,
     Document,
+    Json,
     View,
     component_of,
     node_of,
@@ -40,7 +43,7 @@ class Views:
         self._baselines: dict[tuple[object, ...], Baseline] = {}
         self._settings: dict[tuple[str, View], Settings] = {}
         self._resources: dict[tuple[str, View], ResourceSettings] = {}
-        self._composed: dict[tuple[object, ...], Layer] = {}
+        self._composed: dict[tuple[object, ...], dict[str, Layer]] = {}
 
     def of(self, subject: str, view: View = "running") -> Settings:
         if provider_of(subject):
@@ -53,6 +56,8 @@ class Views:
                 if baseline and from_installer
                 else self._observed_parts(subject, view, baseline)
             )
+            if baseline and view == "declared":
+                self._add_expected(parts, subject, baseline)
             self._settings[subject, view] = Settings(subject, view, self.rules, baseline, parts)
         return self._settings[subject, view]
 
@@ -89,17 +94,21 @@ class Views:
         component = component_of(subject)
         if component not in COMPONENTS:
             return None
-        own = self.topology.version(subject)
-        kubernetes = own if own and component != "etcd" else self.topology.kubernetes_version(node_of(subject))
+        own, kubernetes = self.topology.version(subject), self._kubernetes(subject)
         installer = self.topology.installer(subject) or ("kubeadm" if subject.endswith("/*") else None)
         key = (component, own, kubernetes, installer)
         if key not in self._baselines:
             defaults = self.catalogue.get(component, own if component == "etcd" else kubernetes)
-            # etcd's stock flags follow the version of the installer, not its own.
-            holder = self.catalogue.get("kube-apiserver", kubernetes) if component == "etcd" else defaults
-            stock = holder.stock.get(installer or "", {}).get(component, {})
-            self._baselines[key] = Baseline(defaults, stock, bool(stock) and holder.assumed)
+            self._baselines[key] = Baseline(defaults, self.catalogue.stock(installer, component, kubernetes))
         return self._baselines[key]
+
+    def _kubernetes(self, subject: str) -> str | None:
+        own = None if component_of(subject) == "etcd" else self.topology.version(subject)
+        return own or self.topology.kubernetes_version(node_of(subject))
+
+    @cached_property
+    def expectations(self) -> list[tuple[str, Slot]]:
+        return expectations(self.state)
 
     def has_version(self, subject: str) -> bool:
         """The cluster's own comes from any instance behind a load balancer, so it counts only if theirs are hidden."""
@@ -119,6 +128,13 @@ class Views:
             if component_of(subject) == "etcd"
         ]
         distinct = {(item.component, item.version): replace(item, assumed=False) for item in slices}
+        for subject in subjects:
+            if (name := self.topology.installer(subject)) and name in WITH_OWN_FILE:
+                component, kubernetes = component_of(subject), self._kubernetes(subject)
+                holder = self.catalogue.holder(component, kubernetes)
+                item = distinct[holder.component, holder.version]
+                own = item.installers.get(name, {}) | {component: self.catalogue.installer(name, component, kubernetes)}
+                distinct[item.component, item.version] = replace(item, installers=item.installers | {name: own})
         providers = {provider_of(slot.subject) for slot, _ in self.state.of_kinds(PROVIDERS)}
         return [*distinct.values(), *(self.catalogue.provider(name) for name in PROVIDERS if name in providers)]
 
@@ -147,15 +163,10 @@ class Views:
 
     def _installer_parts(self, subject: str, view: View, baseline: Baseline) -> dict[str, list[Layer]]:
         component = component_of(subject)
-        if (
-            not subject.endswith("/*")
-            and component != "kubelet"
-            and self.topology.process_fact(subject, "runs_as") == "unit"
-        ):
-            return {}
         main = CONFIG if component == "kubelet" else FLAGS
-        configs = [slot for slot in self.state.slots(f"{component}/*", view) if slot.part.partition("@")[0] == main]
-        patches = self._patches(subject, view) if configs or view == "declared" else []
+        configs = statements(self.topology, subject, view)
+        patched = (configs or view == "declared") and self.topology.follows_kubeadm(subject, view)
+        patches = self._patches(subject, view) if patched else []
         if not configs:  # without the installer's config, only the code's own patches are declarations
             patches = [slot for slot in patches if slot.view == view]
         parts: dict[str, list[Layer]] = {}
@@ -167,10 +178,38 @@ class Views:
         if configs or patches:
             key = (id(baseline), *configs, *patches)
             if key not in self._composed:
-                document = composed(baseline, self._documents(configs), self._documents(patches))
-                self._composed[key] = self._layer(baseline, main, document, [*configs, *patches], b"composed")
-            parts.setdefault(main, []).append(self._composed[key])
+                self._composed[key] = self._compose(baseline, main, configs, patches)
+            for part, layer in self._composed[key].items():
+                parts.setdefault(part, []).append(layer)
         return parts
+
+    def _compose(self, baseline: Baseline, main: str, configs: list[Slot], patches: list[Slot]) -> dict[str, Layer]:
+        # A kubelet's flags say nothing of the fields that they leave out.
+        documents = [
+            document if slot.part.startswith(main) else replace(document, complete=False)
+            for slot, document in zip(configs, self._documents(configs), strict=True)
+        ]
+        seen = self.topology.seen_installer == baseline.installer.installer
+        whole = composed(baseline, documents, self._documents(patches), seen)
+        slots, kind = [*configs, *patches], b"composed" if seen else b"supposed"
+        layers = {main: self._layer(baseline, main, whole, slots, kind)}
+        if flags := {name: value for name, value in whole.settings.items() if baseline.is_kubelet_flag(name)}:
+            layers[FLAGS] = self._layer(baseline, FLAGS, replace(whole, settings=flags, complete=False), slots, kind)
+        return layers
+
+    def _add_expected(self, parts: dict[str, list[Layer]], subject: str, baseline: Baseline) -> None:
+        """Below the installer's configuration, so that an expectation hides no drift from that."""
+        for slot in (slot for pattern, slot in self.expectations if matches(subject, pattern)):
+            document = self.state.entries[slot].document
+            by_part: dict[str, dict[str, Json]] = {}
+            for name, value in document.settings.items():
+                setting = baseline.field(name)
+                is_field = baseline.defaults.component == "kubelet" and not baseline.is_kubelet_flag(setting)
+                by_part.setdefault(CONFIG if is_field else FLAGS, {})[setting] = value
+            locations = {baseline.field(name): place for name, place in document.locations.items()}
+            for part, settings in by_part.items():
+                own = replace(document, settings=settings, locations=locations, origin="flag", complete=False)
+                parts.setdefault(part, []).append(self._layer(baseline, part, own, [slot], b"expected"))
 
     def _patches(self, subject: str, view: View) -> list[Slot]:
         """An upgrade uses the patches on the node. The code's own copies stand in for them, and the reverse."""

@@ -7,7 +7,9 @@ from pathlib import Path
 import msgspec
 
 from schemas import versions
+from schemas.catalogue import stock
 from schemas.catalogue.model import Defaults
+from schemas.catalogue.stock import ComponentStock, Stock
 from schemas.clouds.model import ProviderDefaults, shipped
 from schemas.clouds.subjects import Provider
 from schemas.errors import FileError
@@ -21,7 +23,10 @@ class Catalogue:
         self,
         loaders: Mapping[tuple[str, Minor], Callable[[], Defaults]],
         providers: Mapping[str, Callable[[], ProviderDefaults]] | None = None,
+        installers: Callable[[str], dict[str, ComponentStock]] = lambda _: {},
     ) -> None:
+        """Without `installers`, their stock values are those that the slices were recorded with."""
+        self._installers = installers
         self._loaders = loaders
         self._providers = {name: cache(load) for name, load in (providers or {}).items()}
         self._chosen: dict[tuple[str, Minor | None], Defaults] = {}
@@ -35,7 +40,8 @@ class Catalogue:
                 for folder in (SHIPPED, *learned)
                 for path in folder.glob("*/*.json")
                 if (minor := versions.minor(path.parent.name))
-            }
+            },
+            installers=stock.shipped,
         )
 
     def provider(self, name: Provider) -> ProviderDefaults:
@@ -53,6 +59,24 @@ class Catalogue:
             found = self._loaders[component, nearest]()
             self._chosen[component, wanted] = msgspec.structs.replace(found, assumed=nearest != wanted)
         return self._chosen[component, wanted]
+
+    def holder(self, component: str, kubernetes: str | None) -> Defaults:
+        """The slice with a component's stock values. etcd's follow the version of the installer, not its own."""
+        return self.get("kube-apiserver" if component == "etcd" else component, kubernetes)
+
+    def installer(self, name: str, component: str, kubernetes: str | None) -> ComponentStock:
+        recorded = self.holder(component, kubernetes).installers.get(name, {})
+        return recorded.get(component) or self._installers(name).get(component) or ComponentStock()
+
+    def stock(self, installer: str | None, component: str, kubernetes: str | None) -> Stock:
+        holder = self.holder(component, kubernetes)
+        kubeadm = holder.stock.get("kubeadm", {}).get(component, {})
+        if installer == "kubeadm":
+            return Stock(installer, kubeadm, kubeadm, assumed=bool(kubeadm) and holder.assumed)
+        if installer is None or installer not in stock.WITH_OWN_FILE:
+            return Stock(installer)
+        own = self.installer(installer, component, kubernetes)
+        return stock.resolved(installer, own, kubernetes or holder.version, kubeadm)
 
 
 def _distance(wanted: Minor, other: Minor) -> tuple[int, Minor]:

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from schemas import paths
+from schemas.catalogue.stock import ComponentStock
 from schemas.records import Json
 from schemas.values import ValueType
 
@@ -44,6 +45,8 @@ class Defaults(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # What an installer of this Kubernetes version writes, less node-specific values: installer, then
     # component, then setting. etcd's are beside the API server's, because they follow the installer.
     stock: dict[str, dict[str, dict[str, Json]]] = {}
+    # In a recorded slice only: the stock values of the other installers that the cluster uses, by component.
+    installers: dict[str, dict[str, ComponentStock]] = {}
     assumed: bool = False  # chosen as the nearest to a version that the catalogue does not have
 
     @property
