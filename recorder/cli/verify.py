@@ -107,6 +107,7 @@ def _database(path: Path, found: "Found | None") -> Outcome:
 
 
 def _add(outcome: Outcome, found: "Found", comparison: "Comparison") -> None:
+    outcome.promise = "borne out by these checkpoints"
     outcome.problems += (*comparison.problems, *found.problems)
     outcome.cautions += comparison.unchecked
     outcome.data |= {"checkpoints": comparison.checkpoints, "confirmed": comparison.confirmed}

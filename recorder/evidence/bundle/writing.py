@@ -20,7 +20,7 @@ from schemas.errors import CprecError
 from schemas.state import canonical
 
 Members = Iterable[tuple[str, Iterable[bytes]]]
-_LEVEL = 3  # higher ones take twice as long, for hashes that do not shrink
+_LEVEL = 3  # much of a record is hashes, on which a higher one is wasted
 _TOO_LARGE = "it would be too large for `cprec verify`. Export fewer clusters at once, or a shorter period."
 
 
