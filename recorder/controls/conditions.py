@@ -14,6 +14,8 @@ from schemas.controls.operands import OPERANDS
 from schemas.records import FLAGS, Json, node_of
 
 _CARRIERS = {ADMISSION_PLUGINS: ("enable-admission-plugins", "disable-admission-plugins")}  # these get the findings
+# Where a node pool leaves one of these out, the cluster's setting counts.
+_INHERITED = {("gke", "networkConfig.enablePrivateNodes"): "networkConfig.defaultEnablePrivateNodes"}
 _NO_FILES = "the node's file modes and owners are not recorded. They take `ssh`"
 _LONGEST = 100
 
@@ -57,6 +59,9 @@ def _tested(test: Test, views: Views, subject: str) -> Verdict:
         return Verdict("unobserved", _NO_FILES if test.of == "Permissions" else f"no {test.of} is recorded for it")
     settings = views.of(subject)
     found = settings.get(test.setting)
+    if found is None and (inherited := _INHERITED.get((settings.component, test.setting))):
+        whole = f"{settings.component}/cluster"
+        return _tested(Test(inherited, test.operator, test.operand, whole), views, whole)
     if found is None:
         return Verdict("unobserved", f"no source shows {test.setting}")
     if doubt := _doubt(settings, test, found):

@@ -16,9 +16,10 @@ from recorder.store.spans import Span
 from schemas.clouds.subjects import PROVIDERS, provider_of
 from schemas.controls.model import Platform
 from schemas.objects import kinds
-from schemas.records import COMPONENTS, Document, component_of, node_of
+from schemas.records import COMPONENTS, Document, View, component_of, node_of
 from schemas.state import META, Coverage, State
 
+_VIEWS: tuple[View, ...] = ("running",)
 _ON_NODE = frozenset((*COMPONENTS, "Node", "Permissions"))
 _BACKGROUND = frozenset((*SERVERS, *PROVIDERS, "Cluster"))  # versions and defaults follow from these
 _SERVING_ROLES = {"control-plane": SERVERS, "api-server": ("kube-apiserver",), "etcd": ("etcd",)}
@@ -33,7 +34,7 @@ class Move(NamedTuple):
 class Scene(Replay):
     def __init__(self, db: sqlite3.Connection, cluster: int, first: int, last: int) -> None:
         rows = [span for span in spans.every(db, cluster, first, last) if span.slot.view in ("running", META)]
-        super().__init__(db, rows, first, last, ("running",))
+        super().__init__(db, rows, first, last, _VIEWS)
         self.of_kind: dict[str, set[str]] = defaultdict(set)
         self.serving: dict[str, frozenset[str]] = {}  # by node: the servers that its roles promise
         self.platform: Platform | None = None

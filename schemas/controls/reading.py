@@ -122,9 +122,13 @@ class _Reader:
         elif kind in ("Permissions", "Host"):
             raise self._error(keys, f"`{kind}` is not there for every node. Name a component, and give `files`.")
         else:
-            known = [kind] if _KIND.fullmatch(kind) else [*COMPONENTS, *PROVIDERS]
+            known = [*COMPONENTS, *PROVIDERS]
+            known += [kind] if _KIND.fullmatch(kind) and kind.lower() not in known else []
         if kind not in known:
-            hint = suggestion(kind, known) or f" Start with one of {', '.join(known)}, or a kind such as Namespace."
+            hint = (
+                suggestion(kind.lower(), known)
+                or f" Start with one of {', '.join(known)}, or a kind such as Namespace."
+            )
             raise self._error(keys, f"no kind of subject is called {kind!r}.{hint}")
         return pattern
 
