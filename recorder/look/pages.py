@@ -29,6 +29,7 @@ def environment(*folders: Path) -> Environment:
     made.globals |= {"style": Markup(style), "policy": _policy(style), "share": share}
     made.filters |= {"duration": duration, "brief": brief_text, "counted": counted, "time": _time}
     made.filters |= {"number": "{:,}".format, "some": _some, "ticked": _ticked}
+    made.tests |= {"list": lambda value: isinstance(value, list)}
     return made
 
 

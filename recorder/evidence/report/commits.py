@@ -17,7 +17,6 @@ from recorder.store.states import coverage_slot
 from schemas import times
 from schemas.clouds.subjects import provider_of
 from schemas.records import COMPONENTS, Document, component_of
-from schemas.state import Coverage
 
 GRACE_HOURS = 24
 NO_MATCH = Code("none")
@@ -30,11 +29,7 @@ _CODE = "declared:"
 
 def matches(scope: Scope, changes: Sequence[Entry]) -> dict[str, Code]:
     """By each change's id."""
-    sources = [
-        (span, spans.content(scope.db, span.document, Coverage))
-        for span in _coverage_spans(scope)
-        if span.slot.source.startswith(_CODE)
-    ]
+    sources = [(span, item) for span, item in scope.reads if item.source.startswith(_CODE)]
     by_subject: dict[str, list[Entry]] = defaultdict(list)
     for change in changes:
         by_subject[change.subject].append(change)
@@ -53,12 +48,6 @@ def matches(scope: Scope, changes: Sequence[Entry]) -> dict[str, Code]:
         return _UNREAD if any(item.outcome in ("failed", "denied") for item in read) else NO_MATCH if read else _NO_CODE
 
     return {change.id: found.get(change.id) or unmatched(change) for change in changes}
-
-
-def _coverage_spans(scope: Scope) -> list[spans.Span]:
-    assert scope.period is not None
-    numbers = scope.period.first.number, scope.period.last.number
-    return spans.chosen(scope.db, scope.cluster.id, *numbers, [spans.Choice("coverage")])
 
 
 def _timelines(scope: Scope, subjects: list[str]) -> Iterator[tuple[str, list[Moment]]]:

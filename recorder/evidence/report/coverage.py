@@ -2,20 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from recorder.controls.watches import watches_over
 from recorder.evidence.report import model
 from recorder.evidence.report.scope import Scope
-from recorder.forensics.blindspots import blind_spots
 from recorder.gaps import GAP
 from recorder.schedule import Schedule
-from recorder.store import spans
-from recorder.store.spans import Span
+from recorder.store import snapshots
 from recorder.unchecked import unchecked
 from schemas import times
 from schemas.records import Outcome
-from schemas.state import META, Coverage, Slot
+from schemas.state import META
+from schemas.wording import counted
 
 _TIMES = """SELECT at FROM chain INDEXED BY chain_by_number
     WHERE cluster = ? AND type = 'snapshot' AND snapshot BETWEEN ? AND ? ORDER BY snapshot"""
@@ -28,7 +28,7 @@ _ERASED = f"""
 _DETAILS: dict[model.Lapse, str] = {
     "before-first": "This is before the cluster's first snapshot.",
     "pruned": "The history of this time was pruned.",
-    "gap": "Snapshots were due, and none was taken. A change that was undone in this time went unseen.",
+    "gap": "No snapshot was taken for too long. A change that was undone in this time went unseen.",
     "retired": "The cluster was retired from recording. The record cannot show that it was shut down.",
     "after-last": "This is after the cluster's last snapshot.",
     "redacted": "Some of what it saw was redacted, and is unknown.",
@@ -52,11 +52,11 @@ def snapshot_times(scope: Scope) -> list[int]:
 
 
 def coverage(scope: Scope, taken: list[int]) -> model.Coverage:
-    holes = sorted(_within(scope, _holes(scope)))
+    holes = sorted({hole for hole in _holes(scope) if hole.start < hole.end})
     unrecorded, lacking = _length(hole for hole in holes if not hole.source), _length(holes)
     schedules = [Schedule(config.get("interval"), config.get("cron")) for _, config in scope.configs]
-    read = [(span, spans.content(scope.db, span.document, Coverage)) for span in scope.own("coverage")]
-    standing = [item for span, item in read if scope.last and (span.until is None or span.until > scope.last.number)]
+    last = scope.last.number if scope.last else 0
+    standing = [item for span, item in scope.reads if span.since <= last < (span.until or last + 1)]
     blind_to = unchecked(scope.config, standing, {"unmanaged": 0}, all(schedules)) if scope.config else ()
     # The wait for the first snapshot after the period counts only up to the end.
     intervals = (min(later, scope.end) - earlier for earlier, later in pairwise(taken))
@@ -71,51 +71,67 @@ def coverage(scope: Scope, taken: list[int]) -> model.Coverage:
             model.Uncovered(kind, times.iso(start), times.iso(end), end - start, source or None, said or _DETAILS[kind])
             for start, end, kind, source, said in holes
         ],
-        sources=_sources(scope, read),
+        sources=_sources(scope),
         unchecked=[item.detail for item in blind_to],
     )
 
 
 def _holes(scope: Scope) -> Iterator[_Hole]:
-    cluster, period = scope.cluster, scope.period
-    begun = period.first.at if period else scope.end
-    created = min(scope.events[0][0], begun) if scope.events and cluster.first > 1 else begun
-    yield _Hole(scope.start, created, "before-first")
-    yield _Hole(created, begun, "pruned")
-    if period is None:
-        return
-    retirements = list(_retirements(scope))
-    yield from retirements
-    # What follows a retirement is put down to that alone.
-    yield _Hole(period.last.at, _cut_short(period.last.at, scope.end, retirements), "after-last")
-    for spot in blind_spots(scope.db, cluster.id, period.first.number, period.last.number):
-        end = period.last.at if spot.end is None else spot.end
-        if spot.is_gap:
-            yield _Hole(spot.start, _cut_short(spot.start, end, retirements), "gap")
-            yield from (_Hole(item.end, end, "gap") for item in retirements if spot.start <= item.start < end)
-        else:
-            detail = f"{spot.coverage.outcome.capitalize()}: {spot.coverage.detail}"
-            yield _Hole(spot.start, end, "blind", spot.coverage.source, detail)
-    values = {"cluster": cluster.id, "first": period.first.number, "last": period.last.number}
-    for source, since, until in scope.db.execute(_ERASED, values):
-        yield _Hole(*scope.lasted(Span(Slot(source, "", "", ""), since, until, 0, b"", True)), "redacted", source)
+    """By the same times as the controls, so that the two sections agree."""
+    watches = watches_over(scope.db, scope.cluster, scope.start, scope.end)
+    reached = scope.start
+    for low, high in (*sorted((watch.times[0], watch.end) for watch in watches), (scope.end, scope.end)):
+        if reached < low:
+            yield from _silence(scope, reached, min(low, scope.end))
+        reached = max(reached, high)
+    for first, last, hole in _lapses(scope):
+        for watch in watches:
+            if first <= watch.last and last >= watch.first:
+                low, high = watch.around(max(first, watch.first), min(last, watch.last))
+                yield hole._replace(start=max(low, scope.start), end=min(high, scope.end))
 
 
-def _retirements(scope: Scope) -> Iterator[_Hole]:
+def _silence(scope: Scope, start: int, end: int) -> Iterator[_Hole]:
+    """A time without snapshots, in parts by cause."""
+    cluster, latest = scope.cluster, snapshots.latest(scope.db, scope.cluster.id)
+    begun = scope.time(cluster.first) if latest else end
+    created = scope.events[0][0] if scope.events and cluster.first > 1 else begun
     moves = [(at, event.action) for at, event in scope.events if event.action in ("retire", "resume")]
-    for (at, action), (until, _) in pairwise([*moves, (scope.end, "resume")]):
-        if action == "retire":
-            yield _Hole(at, until, "retired")
+
+    def cause(at: int) -> model.Lapse:
+        if at < begun:
+            return "before-first" if at < created else "pruned"
+        if [action for moved, action in moves if moved <= at][-1:] == ["retire"]:
+            return "retired"
+        return "after-last" if latest and at > latest.at else "gap"
+
+    cuts = sorted({start, end, *(at for at in (created, *(at for at, _ in moves)) if start < at < end)})
+    for kind, parts in groupby(pairwise(cuts), key=lambda part: cause(part[0])):
+        joined = list(parts)
+        yield _Hole(joined[0][0], joined[-1][1], kind)
 
 
-def _cut_short(start: int, end: int, retirements: list[_Hole]) -> int:
-    return min([end, *(item.start for item in retirements if item.start >= start)])
-
-
-def _within(scope: Scope, holes: Iterable[_Hole]) -> set[_Hole]:
-    clipped = (hole._replace(start=max(hole.start, scope.start), end=min(hole.end, scope.end)) for hole in holes)
-    # A last snapshot that failed has lasted no time yet, and must be told all the same.
-    return {hole for hole in clipped if hole.start < hole.end or (hole.kind == "blind" and hole.start == hole.end)}
+def _lapses(scope: Scope) -> Iterator[tuple[int, int, _Hole]]:
+    """Each run of snapshots in which a source was not wholly known. One that only followed from another is left out."""
+    if scope.period is None:
+        return
+    last = scope.period.last.number
+    followers = Counter((span.since, item.cause) for span, item in scope.reads)
+    runs: list[tuple[int, int, _Hole]] = []
+    for span, item in sorted(scope.reads, key=lambda pair: (pair[0].slot, pair[0].since)):
+        if item.complete or item.cause:
+            continue
+        until = (span.until or last + 1) - 1
+        if runs and (runs[-1][1] + 1, runs[-1][2].source) == (span.since, item.source):
+            runs[-1] = (runs[-1][0], until, runs[-1][2])
+        else:
+            others = followers[span.since, item.source]
+            so = f" So {counted(others, 'other source')} could not be tried." if others else ""
+            runs.append((span.since, until, _Hole(0, 0, "blind", item.source, f"({item.outcome}) {item.detail}{so}")))
+    yield from runs
+    values = {"cluster": scope.cluster.id, "first": scope.period.first.number, "last": last}
+    for source, since, ended in scope.db.execute(_ERASED, values):
+        yield since, (ended or last + 1) - 1, _Hole(0, 0, "redacted", source)
 
 
 def _length(holes: Iterable[_Hole]) -> int:
@@ -127,10 +143,10 @@ def _length(holes: Iterable[_Hole]) -> int:
     return total
 
 
-def _sources(scope: Scope, read: list[tuple[Span, Coverage]]) -> list[model.Source]:
+def _sources(scope: Scope) -> list[model.Source]:
     spent: dict[str, Counter[Outcome]] = {}
     details: dict[str, str] = {}
-    for span, item in read:
+    for span, item in scope.reads:
         start, end = scope.lasted(span)
         if item.source != GAP and start <= end:
             spent.setdefault(item.source, Counter())[item.outcome] += end - start

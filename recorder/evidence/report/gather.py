@@ -89,9 +89,8 @@ def _assessed(found: ControlPeriod) -> model.Assessed:
     for item in found.stretches:
         length, waiver = item.end - item.start, waivers.id_of(item.waiver) if item.waiver else None
         spent[item.result] += length
-        spells.append(
-            model.Spell(item.result, _iso(item.start), _iso(item.end), length, item.subjects, item.detail, waiver)
-        )
+        start, end = _iso(item.start), _iso(item.end)
+        spells.append(model.Spell(item.result, start, end, length, item.subjects, item.count, item.detail, waiver))
     waived = sum(spell.milliseconds for spell in spells if spell.waiver)
     return model.Assessed(found.control.id, found.result, summary.in_order(spent), waived, spells)
 
@@ -99,7 +98,7 @@ def _assessed(found: ControlPeriod) -> model.Assessed:
 def _changes(scope: Scope) -> list[model.Change]:
     if scope.period is None:
         return []
-    entries = list(changes_over(scope.db, scope.cluster, scope.period, None, ("running",)))
+    entries = list(changes_over(scope.db, scope.cluster, scope.period, None, ["running"]))
     codes = commits.matches(scope, [entry for entry in entries if not entry.is_turnover])
     return [_change(entry, codes.get(entry.id, commits.NO_MATCH)) for entry in entries]
 

@@ -6,18 +6,18 @@ METHOD = {
     "Recording": (
         "cprec reads each cluster from outside and never writes to one. A snapshot is one pass over its sources: the "
         "Kubernetes API, the hosts, the cloud provider and the code, as far as they are configured. Snapshots are "
-        "samples. What one saw is taken to stand until the next, so a change that was undone between two goes unseen."
+        "samples, so a change that was undone between two goes unseen."
     ),
     "Coverage": (
         "A read that failed never counts as a pass, a deletion or a fix. Time before the first snapshot, after the "
         "last, in pruned history or in a gap is unrecorded. There is a gap when a snapshot is overdue by a whole turn "
-        "of its schedule; without a schedule, none is ever overdue."
+        "of its schedule or, without a schedule, after two hours. The last snapshot stands until the next is due."
     ),
     "Controls": (
-        "Each control is decided from effective values, so a setting that is absent counts as its default. A breach "
-        "is timed from the snapshot that saw it, and may have begun at any time since the one before. A waived breach "
-        "is still a breach. Unobserved, hidden, not applicable and manual are results of their own, and none is a "
-        "pass. The controls are those in use at the export, and report.json has their definitions."
+        "Each control is decided from effective values, so a setting that is absent counts as its default. The time "
+        "between two snapshots gets the worse of their results, so a breach may have been shorter than it is shown. A "
+        "waived breach is still a breach. Unobserved, hidden, not applicable and manual are results of their own, and "
+        "none is a pass. The controls are those in use at the export, which report.json defines."
     ),
     "Changes": (
         "A change is a difference between two successful reads, and happened between their times. One that may lie on "

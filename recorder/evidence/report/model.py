@@ -31,7 +31,7 @@ class Source(Struct, frozen=True):
 
 class Coverage(Struct, frozen=True, kw_only=True):
     snapshots: int = 0
-    schedule: str | None = None  # None: there was a time without one, in which a missed snapshot is no gap
+    schedule: str | None = None  # None: there was a time without one
     longest_interval: int | None = None
     complete: int = 0  # milliseconds in which every source was read
     partial: int = 0
@@ -48,7 +48,8 @@ class Spell(Struct, frozen=True):
     start: Time
     end: Time
     milliseconds: int
-    subjects: tuple[str, ...]
+    subjects: tuple[str, ...]  # perhaps only the first of them
+    count: int
     detail: str
     waiver: str | None
 

@@ -23,7 +23,6 @@ _STATUS: dict[Result, dict[str, str]] = {
     "hidden": {"state": "not-satisfied", "reason": "other", "remarks": "The provider hides what would decide it."},
 }
 _MARKUP = re.compile(r"[\\`*_~^\[\]<>&{}|#!\"]")
-_TOKEN = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
 
 
 def oscal(report: Report) -> bytes:
@@ -42,6 +41,7 @@ def oscal(report: Report) -> bytes:
         "version": str(report.version),
         "oscal-version": OSCAL_VERSION,
         "props": _props([("coverage", report.summary.coverage)]),
+        "links": [{"href": f"#{plan['uuid']}", "rel": "reference"}],
         "remarks": "\n\n".join(map(_text, [*report.summary.warnings, report.caveat])),
     }
     document = {
@@ -72,7 +72,7 @@ def _result(report: Report, cluster: Cluster) -> dict[str, Json]:
         )
         if assessed.result in _STATUS:
             findings.append(_finding(_uuid(identity, "finding", control.id), control, assessed, observations[-1]))
-    chosen = [{"control-id": _token(assessed.control)} for assessed in cluster.controls]
+    chosen = [{"control-id": assessed.control} for assessed in cluster.controls]
     covered = cluster.coverage
     result = {
         "uuid": identity,
@@ -82,7 +82,7 @@ def _result(report: Report, cluster: Cluster) -> dict[str, Json]:
         "end": report.end,
         "props": _props([("coverage", "partial" if covered.uncovered else "complete")]),
         "local-definitions": {"inventory-items": [item]},
-        "reviewed-controls": {"control-selections": [{"include-controls": chosen} if chosen else {"include-all": {}}]},
+        "reviewed-controls": {"control-selections": [{"include-controls": chosen}]},
         "observations": observations,
         "findings": findings,
     }
@@ -121,7 +121,7 @@ def _finding(identity: str, control: Control, assessed: Assessed, observation: d
         "title": observation["title"],
         "description": "; ".join(f"{name} for {duration(time)}" for name, time in assessed.milliseconds.items()),
         "props": _props([("result", assessed.result), *benchmark, *mapped]),
-        "target": {"type": "objective-id", "target-id": _token(control.id), "status": _STATUS[assessed.result]},
+        "target": {"type": "objective-id", "target-id": control.id, "status": _STATUS[assessed.result]},
         "related-observations": [{"observation-uuid": observation["uuid"]}],
     }
 
@@ -134,12 +134,6 @@ def _props(pairs: Iterable[tuple[str, str | None]]) -> list[dict[str, str]]:
 def _text(text: str) -> str:
     """OSCAL's titles and descriptions are Markdown."""
     return _MARKUP.sub(r"\\\g<0>", safe(text))
-
-
-def _token(name: str) -> str:
-    if _TOKEN.fullmatch(name):
-        return name
-    return f"_{re.sub(r'[^A-Za-z0-9_.-]', '-', name)}-{digest(name.encode()).hex()[:8]}"
 
 
 def _uuid(*content: object) -> str:

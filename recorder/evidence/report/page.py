@@ -10,12 +10,14 @@ from recorder.evidence.report.tables import CODE_WORDS
 from recorder.look.pages import environment
 from schemas import times
 from schemas.controls.model import RESULTS
-from schemas.findings import SEVERITIES, Severity, weight
+from schemas.findings import Severity, weight
+from schemas.state import INCOMPLETE
 
 T = TypeVar("T")
 ROWS, LEAST_ROWS = 300, 10  # of one kind, shared among the clusters; and for each cluster
 _MOST_IN_FULL = 3  # clusters whose every control gets a row
 _STRETCHES = 6
+_FIRST = 2**50  # longer than any period
 _BAR = 200
 # From the back to the front: the top and the height of each result's part of a bar that is 12 high.
 _SHAPES = {"not-applicable": (5.5, 1), "hidden": (0, 2), "held": (9, 3), "unobserved": (5, 7), "breached": (0, 12)}
@@ -26,15 +28,27 @@ class Chosen(NamedTuple, Generic[T]):
     left_out: int
 
 
+class Breach(NamedTuple):
+    control: str
+    clusters: list[str]
+    longest: int
+    last_held: model.Time | None
+
+
 def page(report: model.Report) -> bytes:
     most = max(ROWS // max(len(report.clusters), 1), LEAST_ROWS)
     start = _instant(report.start)
+    defined = {control.id: control for control in report.controls}
+    assessed = [item for cluster in report.clusters for item in cluster.controls]
+    applied = (defined[item.control] for item in assessed if item.result != "not-applicable")
     helpers = {
         "changes_of": lambda cluster: _changes(cluster.changes, most),
         "findings_of": lambda cluster: _foremost(cluster.findings, most, map(_urgency, cluster.findings)),
         "lapses_of": lambda items: _foremost(items, most, (item.milliseconds for item in items)),
         "first_of": lambda items: Chosen(items[:most], max(len(items) - most, 0)),
         "stretches_of": _stretches,
+        "notes_of": _notes,
+        "alike": _alike,
         "months_of": _months,
         "bar_of": lambda spells: _bar(((item.result, item) for item in spells), start, report.milliseconds),
         "coverage_bar_of": lambda cluster: _coverage_bar(cluster, start, report.milliseconds),
@@ -42,12 +56,14 @@ def page(report: model.Report) -> bytes:
     template = environment(Path(__file__).with_name("templates")).get_template("report.html", globals=helpers)
     return template.render(
         report=report,
-        defined={control.id: control for control in report.controls},
+        defined=defined,
         estate=len(report.clusters) > 1,
         in_full=len(report.clusters) <= _MOST_IN_FULL,
         breaches=_breaches(report),
+        held_when_seen=sum(item.result == "unobserved" and "held" in item.milliseconds for item in assessed),
+        benchmarks=sorted({f"{item.benchmark} {item.version or ''}".strip() for item in applied if item.benchmark}),
+        manual=list(dict.fromkeys(item.control for item in assessed if item.result == "manual")),
         results=RESULTS,
-        severities=SEVERITIES,
         shapes=_SHAPES,
         code_words=CODE_WORDS,
     ).encode()
@@ -80,7 +96,13 @@ def _urgency(finding: model.Finding) -> int:
 
 def _stretches(assessed: model.Assessed) -> Chosen[model.Spell]:
     spells = assessed.stretches
-    return _foremost(spells, _STRETCHES, ((spell.result == "breached") * 2**50 + spell.milliseconds for spell in spells))
+    ranks = (spell.milliseconds + _FIRST * (spell.result == "breached") for spell in spells)
+    return _foremost(spells, _STRETCHES, ranks)
+
+
+def _notes(coverage: model.Coverage) -> list[model.Source]:
+    """What sources had to say apart from failing, which is listed with its times."""
+    return [item for item in coverage.sources if item.detail and item.milliseconds.keys().isdisjoint(INCOMPLETE)]
 
 
 def _months(changes: Iterable[model.Change]) -> dict[str, Counter[str | None]]:
@@ -91,18 +113,32 @@ def _months(changes: Iterable[model.Change]) -> dict[str, Counter[str | None]]:
     return months
 
 
-def _breaches(report: model.Report) -> list[tuple[str, list[str], int]]:
-    """Each breached control with its clusters and its longest time. Those that held for a time come first."""
+def _breaches(report: model.Report) -> list[Breach]:
+    """Those that held for a time come first: something happened to them."""
     found: dict[str, list[tuple[str, model.Assessed]]] = {}
     for cluster in report.clusters:
         for item in cluster.controls:
             if item.result == "breached":
                 found.setdefault(item.control, []).append((cluster.name, item))
-    order = sorted(found, key=lambda key: (not any("held" in item.milliseconds for _, item in found[key]),))
-    return [
-        (key, [name for name, _ in found[key]], max(item.milliseconds["breached"] for _, item in found[key]))
-        for key in order
-    ]
+    breaches = (
+        Breach(
+            control,
+            [name for name, _ in where],
+            max(item.milliseconds["breached"] for _, item in where),
+            max((spell.end for _, item in where for spell in item.stretches if spell.result == "held"), default=None),
+        )
+        for control, where in found.items()
+    )
+    return sorted(breaches, key=lambda breach: breach.last_held is None)
+
+
+def _alike(items: Iterable[model.Assessed]) -> list[list[model.Assessed]]:
+    """Controls that fared the same for the same reasons, the largest group first."""
+    groups: dict[object, list[model.Assessed]] = {}
+    for item in items:
+        fate = tuple((spell.result, spell.start, spell.detail) for spell in item.stretches)
+        groups.setdefault(fate, []).append(item)
+    return sorted(groups.values(), key=len, reverse=True)
 
 
 def _coverage_bar(cluster: model.Cluster, start: int, length: int) -> dict[str, str]:

@@ -11,7 +11,7 @@ from recorder.store.chain import TYPES, ClusterEvent
 from recorder.store.clusters import ClusterRow
 from recorder.store.spans import Choice, Span
 from schemas.records import Json
-from schemas.state import META
+from schemas.state import META, Coverage
 
 T = TypeVar("T")
 
@@ -49,6 +49,16 @@ class Scope:
         query = "SELECT at, payload FROM chain WHERE cluster = ? AND type = ? AND at <= ? ORDER BY seq"
         rows += self.db.execute(query, (self.cluster.id, name, self.end))
         return ((at, documents.decode(payload, shape)) for at, payload in rows)
+
+    @cached_property
+    def reads(self) -> list[tuple[Span, Coverage]]:
+        """How each source fared, in all the snapshots that the period rests on, oldest first."""
+        if self.period is None:
+            return []
+        numbers = self.period.first.number, self.period.last.number
+        found = spans.chosen(self.db, self.cluster.id, *numbers, [Choice("coverage")])
+        own = sorted((span for span in found if span.slot.view == META), key=lambda span: (span.since, span.slot))
+        return [(span, spans.content(self.db, span.document, Coverage)) for span in own]
 
     @cached_property
     def events(self) -> list[tuple[int, ClusterEvent]]:

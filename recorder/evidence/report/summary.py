@@ -51,17 +51,18 @@ def _warnings(clusters: Sequence[model.Cluster]) -> Iterator[str]:
             spent = {sum(item.milliseconds for item in lapses[name]) for name in names}
             time = ("up to " if len(spent) > 1 else "") + duration(max(spent))
             sources = sorted({item.source for item in every if item.source})
-            lasting = f"for {time}{' in all' if len(every) > len(names) else ''}" if max(spent) else "at the end"
+            lasting = f"for {time}{' in all' if len(every) > len(names) else ''}"
             told = wording.format(time=time, gaps=counted(len(every), "gap"), sources=some(sources), lasting=lasting)
             yield f"{some(names)}: {told}."
     if idle := [each for each in clusters if each.coverage.snapshots and not each.coverage.schedule]:
         longest = max(each.coverage.longest_interval or 0 for each in idle)
         between = f" The longest time between two was {duration(longest)}." if longest else ""
-        yield f"{some([each.name for each in idle])}: snapshots had no schedule, so none counts as missed.{between}"
+        who = some([each.name for each in idle])
+        yield f"{who}: snapshots had no schedule, so only a long silence is a gap.{between}"
 
 
 def frameworks(clusters: Sequence[model.Cluster], controls: Sequence[Control]) -> list[model.Requirement]:
-    """The shipped frameworks, and then any that only the user's controls name."""
+    """A user's control can name further requirements of a framework."""
     mapped: dict[tuple[str, str], list[str]] = {
         (key, name): [] for key, framework in FRAMEWORKS.items() for name in framework.requirements
     }
@@ -75,12 +76,12 @@ def frameworks(clusters: Sequence[model.Cluster], controls: Sequence[Control]) -
             results[item.control][item.result] += 1
     return [
         model.Requirement(
-            framework=FRAMEWORKS[key].name if key in FRAMEWORKS else key,
+            framework=FRAMEWORKS[key].name,
             requirement=name,
-            summary=FRAMEWORKS[key].requirements.get(name, "") if key in FRAMEWORKS else "",
+            summary=FRAMEWORKS[key].requirements.get(name, ""),
             evidence=[part.evidence for part in CHANGE_RECORD if name in part.mappings.get(key, ())],
             controls=ids,
             results=in_order(sum((results[control] for control in ids), Counter[Result]())),
         )
-        for (key, name), ids in mapped.items()
+        for (key, name), ids in sorted(mapped.items(), key=lambda item: list(FRAMEWORKS).index(item[0][0]))
     ]
