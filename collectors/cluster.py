@@ -22,6 +22,7 @@ from collectors.kubernetes.survey import failure
 from collectors.outside import Outside
 from collectors.ssh.target import SshTarget
 from schemas import identity
+from schemas.catalogue.stock import WITHOUT_SSH
 from schemas.config import Cluster, Ssh, located
 from schemas.errors import CprecError, SourceError
 from schemas.records import (
@@ -109,7 +110,7 @@ class Pass:
                 listed = None
             nodes = listed.nodes if listed and listed.nodes is not None else self._earlier_nodes()
             if ssh and not ssh.hosts:
-                probes = self._probe(threads, ssh, nodes, folders)
+                probes = self._probe(threads, ssh, self._with_ssh(nodes, listed), folders)
             if api and listed:
                 options = self._options(api)
                 others = kubernetes.collect(api, listed, options, self.before.running, self.parsing, self.progress)
@@ -189,6 +190,7 @@ class Pass:
             kubelets=self.outside.kubelets(api),
             objects=self.cluster.objects,
             kinds=self.cluster.kinds,
+            installer=self.cluster.installer,
         )
 
     def _probe(self, threads: ThreadPoolExecutor, ssh: Ssh, nodes: Sequence[Node], folders: Sequence[str]) -> _Probes:
@@ -206,6 +208,11 @@ class Pass:
             return failure(f"ssh:{host}", error if isinstance(error, Exception) else CprecError("interrupted."))
         return hosts.parse(host, *probe.result(), nodes, self.before.running, self.parsing)
 
+    def _with_ssh(self, nodes: Sequence[Node], listed: kubernetes.NodeList | None) -> list[Node]:
+        installers = {name: facts.get("installer") for name, facts in self._earlier_node_facts().items()}
+        installers |= {state.name: state.installer for state in (listed and listed.states) or ()}
+        return [node for node in nodes if (self.cluster.installer or installers.get(node.name)) not in WITHOUT_SSH]
+
     def _earlier_node_facts(self) -> dict[str, dict[str, str]]:
         return {
             slot.subject.removeprefix("Node/"): entry.document.facts
@@ -221,8 +228,8 @@ class Pass:
 
     def _api_sources(self) -> list[str]:
         """Which kinds have a source is known only from discovery, so those are the ones there were."""
-        earlier = (source for source in self.before.coverage if source.startswith("api:") and source != IDENTITY)
-        return sorted({*kubernetes.SOURCES, *earlier})
+        earlier = {source for source in self.before.coverage if source.startswith("api:") and source != IDENTITY}
+        return sorted(earlier or kubernetes.SOURCES)
 
     def _earlier_hosts(self) -> list[str]:
         return [source for source in self.before.coverage if source.startswith("ssh:")] if self.cluster.ssh else []

@@ -50,3 +50,4 @@ class ApiOptions:
     kubelets: Kubelets | None = None  # the Client; a replay has none
     objects: bool = True
     kinds: tuple[str, ...] = ()  # to record besides the standard ones, as the user spelled them
+    installer: str | None = None  # as the config names it

@@ -26,7 +26,7 @@ _SOURCES = (
     Source(version.VERSION, version.read),
     Source(pods.PODS, pods.read, needs_nodes=True),
     Source(configz.CONFIGZ, configz.read, needs_nodes=True, wanted=configz.wanted),
-    Source(kubeadm.KUBEADM, kubeadm.read),
+    Source(kubeadm.KUBEADM, kubeadm.read, applies=kubeadm.applies),
     Source(metrics.METRICS, metrics.read, after=(version.VERSION, pods.PODS)),
 )
 SOURCES = (NODES, *(source.name for source in _SOURCES))
@@ -63,7 +63,7 @@ def collect(
     )
     threads = ThreadPoolExecutor(len(_SOURCES))
     try:
-        for source in _SOURCES:
+        for source in (source for source in _SOURCES if source.applies(survey)):
             futures[source.name] = threads.submit(_read, source, survey, nodes)
         objects = kinds.read(survey, SOURCES) if options.objects else []
         objects = [_as_one_fault(reading, survey) for reading in objects]
@@ -89,7 +89,7 @@ def _read(source: Source, survey: Survey, nodes: NodeList) -> Reading:
 def _as_one_fault(reading: Reading, survey: Survey) -> Reading:
     """Two sources get ConfigMaps in kube-system. When neither can get any, that is one problem."""
     lost = reading.source == "api:configmaps" and reading.outcome in ("failed", "denied")
-    alike = lost and survey.reading(kubeadm.KUBEADM).outcome == reading.outcome
+    alike = lost and kubeadm.applies(survey) and survey.reading(kubeadm.KUBEADM).outcome == reading.outcome
     return replace(reading, cause=kubeadm.KUBEADM) if alike else reading
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from collectors.kubernetes import installers
 from collectors.kubernetes.api import KubeletAddress
 from collectors.kubernetes.objects import at, items, mapping, text
 from schemas.records import Json, Node, Reading
@@ -24,6 +25,7 @@ _POOL_LABELS = (
 )
 _ROLE_PREFIX = "node-role.kubernetes.io/"
 _ROLE_LABELS = ("kubernetes.io/role",)
+_MICROK8S_SERVER = "node.kubernetes.io/microk8s-controlplane"
 _ROLE_NAMES = {"master": "control-plane", "controlplane": "control-plane", "node": "worker"}
 _TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 _LEAVING_TAINTS = {
@@ -62,6 +64,7 @@ class NodeState:
     leaving: bool
     virtual: bool
     provider: str | None = None  # only where the version string does not tell
+    installer: str | None = None
 
     @property
     def name(self) -> str:
@@ -105,6 +108,7 @@ def node_state(item: Json) -> NodeState:
         leaving=bool(at(item, "metadata", "deletionTimestamp") or taints & _LEAVING_TAINTS),
         virtual=bool(taints & _VIRTUAL_TAINTS) or any(labels.get(key) == value for key, value in _VIRTUAL_LABELS),
         provider="aks" if _on_aks(text(item, "spec", "providerID"), labels) else None,
+        installer=installers.of_node(item),
     )
 
 
@@ -121,7 +125,9 @@ def _first(labels: dict[str, Json], keys: tuple[str, ...]) -> str | None:
 
 def _roles(labels: dict[str, Json]) -> tuple[str, ...]:
     named = [key.removeprefix(_ROLE_PREFIX) for key in labels if key.startswith(_ROLE_PREFIX)]
-    roles = filter(None, [*named, _first(labels, _ROLE_LABELS)])
+    roles = filter(
+        None, [*named, _first(labels, _ROLE_LABELS), "control-plane" if _MICROK8S_SERVER in labels else None]
+    )
     return tuple(sorted({_ROLE_NAMES.get(role, role) for role in roles}))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from collectors.context import Parsing
 from collectors.deadline import Deadline
+from collectors.kubernetes import installers
 from collectors.kubernetes.api import Api, ApiOptions
 from collectors.kubernetes.inventory import NodeState
 from schemas.errors import CprecError, SourceError
@@ -28,6 +29,12 @@ class Survey:
     progress: Callable[[str], None]
     reading: Callable[[str], Reading]  # of a source that this one is registered to come after
 
+    @property
+    def installer(self) -> str | None:
+        """As far as the config and the nodes tell."""
+        servers = [node for node in self.nodes if "control-plane" in node.roles]
+        return self.options.installer or installers.of_cluster(node.installer for node in servers or self.nodes)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -36,6 +43,7 @@ class Source:
     needs_nodes: bool = False
     after: tuple[str, ...] = ()  # registered earlier; this one's time starts when they are done
     wanted: Callable[[ApiOptions], bool] = lambda _: True
+    applies: Callable[[Survey], bool] = lambda _: True  # otherwise it is not even listed in the coverage
 
 
 def as_source_error(error: Exception) -> SourceError:

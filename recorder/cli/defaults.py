@@ -9,14 +9,19 @@ import typer
 from recorder.cli import formats, options, terminal
 from recorder.compare.baseline import Baseline
 from schemas import versions
+from schemas.catalogue import stock
 from schemas.errors import CprecError, suggestion
-from schemas.records import COMPONENTS
+from schemas.records import COMPONENTS, Json
 
 _VERSION_KEYS = ("component", "version", "evidence", "source")
-_SETTING_KEYS = ("component", "version", "setting", "type", "default", "kubeadm", "assumed")
+_INSTALLER_KEYS = ("installer", "component", "first", "last", "complete", "source")
 
 
-def list_versions(context: typer.Context, form: options.ListFormat = "table") -> None:
+def list_versions(
+    context: typer.Context,
+    installers: Annotated[bool, typer.Option("--installers", help="List the installers' stock values.")] = False,
+    form: options.ListFormat = "table",
+) -> None:
     """Show the defaults catalogue, or learn a version's defaults from its binaries.
 
     By itself, it lists the versions that the catalogue has.
@@ -24,6 +29,9 @@ def list_versions(context: typer.Context, form: options.ListFormat = "table") ->
     Example: cprec defaults
     """
     if context.invoked_subcommand:
+        return
+    if installers:
+        _list_installers(form)
         return
     catalogue = options.setup_of(context).catalogue()
     known = [catalogue.get(component, f"{major}.{minor}") for component, (major, minor) in catalogue.known()]
@@ -39,6 +47,29 @@ def list_versions(context: typer.Context, form: options.ListFormat = "table") ->
         for component in COMPONENTS
     ]
     terminal.table(("component", "from real binaries", "from references"), rows)
+    terminal.line()
+    _list_installers(form)
+
+
+def _list_installers(form: options.ListFormat) -> None:
+    shipped = {name: stock.shipped(name) for name in stock.WITH_OWN_FILE}
+    if form != "table":
+        found = (
+            (name, component, item.first, item.last, item.complete, item.source)
+            for name, components in shipped.items()
+            for component, item in components.items()
+        )
+        formats.print_rows(form, _INSTALLER_KEYS, [dict(zip(_INSTALLER_KEYS, row, strict=True)) for row in found])
+        return
+    rows = []
+    for name, components in shipped.items():
+        full, part = (
+            " ".join(key.removeprefix("kube-") for key, item in components.items() if item.complete == wanted)
+            for wanted in (True, False)
+        )
+        kubelet = components["kubelet"]
+        rows.append([name, " to ".join(dict.fromkeys((kubelet.first, kubelet.last))), full, part])
+    terminal.table(("installer", "Kubernetes", "stock values known in full", "in part"), rows)
 
 
 def show(
@@ -46,9 +77,10 @@ def show(
     component: Annotated[str, typer.Argument(metavar="COMPONENT", help=", ".join(COMPONENTS))],
     pattern: Annotated[str, typer.Argument(metavar="SETTING", help="A setting, or a glob.")] = "*",
     version: Annotated[str | None, typer.Option("--version", metavar="VERSION", help="By default, the newest.")] = None,
+    installer: Annotated[str, typer.Option(metavar="NAME", help=", ".join(stock.TITLES))] = "kubeadm",
     form: options.ListFormat = "table",
 ) -> None:
-    """Show a component's defaults, beside what kubeadm sets.
+    """Show a component's defaults, beside what an installer sets.
 
     Example: cprec defaults show kube-apiserver 'audit-*' --version 1.33
     """
@@ -57,21 +89,26 @@ def show(
         raise CprecError(f"there is no component called {component!r}.{hint}")
     if version is not None and versions.minor(version) is None:
         raise CprecError(f"--version: {version!r} is not a version. Give one such as 1.33.")
+    if installer not in stock.TITLES:
+        hint = suggestion(installer, stock.TITLES) or f" There are {', '.join(stock.TITLES)}."
+        raise CprecError(f"--installer: there is no installer called {installer!r}.{hint}")
     catalogue = options.setup_of(context).catalogue()
     defaults = catalogue.get(component, version)
     assumed = defaults.assumed and version is not None
-    baseline = Baseline(defaults, catalogue.stock("kubeadm", component, None if component == "etcd" else version))
-    known = baseline.component_defaults
+    kubernetes = None if component == "etcd" else version
+    baseline = Baseline(defaults, catalogue.stock(installer, component, kubernetes))
+    known = baseline.component_defaults | dict.fromkeys(baseline.stock.keys() - baseline.component_defaults.keys())
     rows = [
-        (
-            component,
-            defaults.version,
-            name,
-            defaults.type_of(name),
-            known[name],
-            baseline.stock.get(name),
-            assumed,
-        )
+        {
+            "component": component,
+            "version": defaults.version,
+            "setting": name,
+            "type": defaults.type_of(name),
+            "default": known[name],
+            installer: baseline.stock.get(name),
+            "assumed": assumed,
+        }
+        | ({} if installer == "kubeadm" else {"stock": _certainty(baseline, name)})
         for name in sorted(known)
         if fnmatchcase(name, pattern)
     ]
@@ -80,14 +117,29 @@ def show(
     if assumed:
         terminal.warn(f"the catalogue lacks {component} {version}, so the defaults of {defaults.version} are assumed.")
     if form != "table":
-        formats.print_rows(form, _SETTING_KEYS, [dict(zip(_SETTING_KEYS, row, strict=True)) for row in rows])
+        formats.print_rows(form, tuple(rows[0]), rows)
         return
     terminal.line((f"{component} {defaults.version}", "bold"), f", from {defaults.source}")
+    if installer != "kubeadm":
+        source = catalogue.installer(installer, component, kubernetes).source
+        doubt = " (assumed for this version)" if baseline.installer.assumed else ""
+        terminal.line((stock.TITLES[installer], "bold"), f", from {source}{doubt}" if source else ": nothing is known")
     cells = [
-        [name, kind or "", terminal.value_text(default), "" if stock is None else terminal.value_text(stock)]
-        for _, _, name, kind, default, stock, _ in rows
+        [row["setting"], row["type"] or "", terminal.value_text(row["default"]), _cell(row, installer)] for row in rows
     ]
-    terminal.table(("setting", "type", "default", "kubeadm"), cells)
+    terminal.table(("setting", "type", "default", installer), cells)
+
+
+def _certainty(baseline: Baseline, setting: str) -> str:
+    if baseline.installer.varies(setting):
+        return "varies"
+    return "unknown" if not baseline.is_certain(setting) else "assumed" if baseline.installer.assumed else "known"
+
+
+def _cell(row: dict[str, Json], installer: str) -> str:
+    if row.get("stock") in ("varies", "unknown"):
+        return f"({row['stock']})"
+    return "" if row[installer] is None else terminal.value_text(row[installer])
 
 
 def learn(

@@ -65,7 +65,8 @@ def _agree(kind: Kind, case: Case, setting: str, running: Value, other: Value) -
     if kind == "drift" and case.declares(setting, running.value):
         return True
     # Nobody set it on either side, so it only follows another setting, which carries the finding.
-    in_stock = case.running.baseline is not None and setting in case.running.baseline.stock
+    baseline = case.running.baseline
+    in_stock = baseline is not None and (setting in baseline.stock or setting in baseline.installer.kubeadm)
     return not (running.explicit or other.explicit or in_stock or case.running.component == "kubelet")
 
 

@@ -183,6 +183,8 @@ class Settings:
             traits = self.traits(setting)
             if "run-time" in traits or ("per-node" in traits and self.view in ("regenerated", "declared")):
                 return None
+            if self.view == "declared" and self.baseline and self.baseline.installer.varies(setting):
+                return None
         return found
 
     def _beyond_catalogue(self, layer: Layer, setting: str) -> bool:

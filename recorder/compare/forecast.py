@@ -64,6 +64,8 @@ def _removed(case: Case, baseline: Baseline, target: Baseline) -> Iterator[Findi
             continue
         if setting in baseline.stock and not running.customised(setting, value.value):
             continue  # the installer takes its own flags out
+        if baseline.installer.varies(setting) and not case.declares(setting, value.value):
+            continue
         by_flag = any(opinion.origin == "flag" for opinion in running.opinions(setting).values())
         gate = target.defaults.gates.get(setting.partition(".")[2]) if baseline.is_gate(setting) else None
         if gate and gate.locked and gate.default != value.value:
@@ -88,6 +90,8 @@ def _moved(case: Case, baseline: Baseline, target: Baseline) -> Iterator[Finding
     if baseline.assumed or target.assumed:
         return
     for setting, default in sorted(baseline.values.items()):
+        if baseline.installer.varies(setting):
+            continue
         coming = target.values.get(target.name(setting), default)
         if running.same(setting, default, coming) or baseline.is_gate(setting) or running.traits(setting) & {"history"}:
             continue

@@ -36,13 +36,13 @@ def composed(baseline: Baseline, configs: Sequence[Document], patches: Sequence[
                 kind = baseline.defaults.type_of(name)
                 settings[name] = [*normalise(kind, settings.get(name) or []), *normalise(kind, value)]
             else:
-                settings[name] = value
+                settings = _less_stock_keys(baseline, settings, name, written) | {name: value}
             written.add(name)
             unknown.discard(name)
             if spelled in layer.locations:
                 locations[name] = layer.locations[spelled]
         unknown.update(map(baseline.name, layer.unknown))
-    unknown |= {name for name in left_open if not any(paths.within(key, name) for key in written)}
+    unknown |= left_open - written
     origins: dict[str, Origin] = dict.fromkeys(settings.keys() - written, "default")
     return Document(
         settings=settings,
@@ -67,16 +67,25 @@ def _stock_is_known(baseline: Baseline, config: Document) -> bool:
 
 
 def _stock_under(baseline: Baseline, configs: Sequence[Document], seen: bool) -> tuple[dict[str, Json], set[str]]:
-    """The stock values, and the settings that the installer fills in with something that is not known."""
+    """The stock values, and the settings on which they are in doubt."""
     stock = baseline.installer
     if stock.installer != "kubespray":
-        return dict(baseline.stock), set(map(baseline.name, stock.varying))
+        return dict(baseline.stock), set()
     kubeadm = baseline.named(stock.kubeadm)
     if all(config.facts.get("installer") == "kubeadm" for config in configs):  # which spells out what Kubespray adds
         return kubeadm, set()
     doubted = () if seen else {*baseline.stock, *kubeadm}
     added = {name for name in doubted if baseline.stock.get(name) != kubeadm.get(name)}
-    return dict(baseline.stock), {*map(baseline.name, stock.varying), *added}
+    return dict(baseline.stock), added
+
+
+def _less_stock_keys(baseline: Baseline, settings: dict[str, Json], name: str, written: set[str]) -> dict[str, Json]:
+    """One of the kubelet's maps, such as its eviction thresholds, takes the place of the installer's whole."""
+    parent = paths.split(name)[0]
+    spec = baseline.defaults.config.get(parent)
+    if spec is None or spec.type != "map" or baseline.is_gate(name):
+        return settings
+    return {key: value for key, value in settings.items() if key in written or not paths.within(key, parent)}
 
 
 def _adds_up(baseline: Baseline, setting: str) -> bool:

@@ -4,18 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from recorder.compare.expectations import Expectations
 from recorder.compare.implied import MOVED
+from recorder.compare.installer_notes import not_collected, unknown_stock
 from recorder.compare.pools import members_by_pool
 from recorder.compare.statements import applies, is_expectation
 from recorder.compare.views import Views
-from schemas.catalogue.stock import TITLES, WITH_OWN_FILE, Stock
+from schemas.catalogue.stock import WITHOUT_SSH
 from schemas.clouds.subjects import PROVIDERS, RESOURCE
 from schemas.objects.kinds import DISCOVERY
 from schemas.records import COMPONENTS, CONFIG, FILE, FLAGS, OBJECT, component_of, node_of
 from schemas.state import Coverage
 
 _NAMED = 3
-_PARTIAL = "are not known in full: where they are not, only what the code declares can be a reset or drift."
-_ASSUMED = "are assumed from other versions, so a customisation that the code lacks is no drift."
 
 
 def coverage_notes(views: Views, patch_folders: Sequence[str]) -> Iterator[Coverage]:
@@ -25,7 +24,8 @@ def coverage_notes(views: Views, patch_folders: Sequence[str]) -> Iterator[Cover
         "mirror-pods": _stray_mirrors(views),
         "no-opinion": _left_open(views),
         "patches": _unreached_patches(views, patch_folders),
-        "stock": _unknown_stock(views),
+        "not-collected": not_collected(views),
+        "stock": unknown_stock(views),
         "unmatched": _for_no_node(views),
     }
     yield from (Coverage(f"note:{name}", "ok", text) for name, text in notes.items() if text)
@@ -73,19 +73,6 @@ def _for_no_node(views: Views) -> str:
     return f"the code has settings for {some(sorted(idle))}, and no such node is read." if idle else ""
 
 
-def _unknown_stock(views: Views) -> str:
-    doubts: dict[tuple[str, str], set[str]] = {}
-    for subject in (subject for subjects in members_by_pool(views).values() for subject in subjects):
-        stock = baseline.installer if (baseline := views.baseline(subject)) else Stock()
-        if stock.installer in WITH_OWN_FILE and (stock.assumed or not stock.complete):
-            doubt = TITLES[stock.installer], _ASSUMED if stock.complete else _PARTIAL
-            doubts.setdefault(doubt, set()).add(component_of(subject))
-    return " ".join(
-        f"{title}'s stock values for {', '.join(sorted(components))} {told}"
-        for (title, told), components in sorted(doubts.items())
-    )
-
-
 def _assumed(views: Views) -> str:
     guesses = sorted(
         {
@@ -115,6 +102,7 @@ def _unread_files(views: Views) -> str:
         {
             f"--{move.pointer} of {subject}"
             for subject in views.topology.components
+            if views.topology.installer(subject) not in WITHOUT_SSH  # of which another note tells
             for move in MOVED.get(component_of(subject), {}).values()
             if (path := views.of(subject).get(move.pointer)) and path.value
             if FILE + move.pointer not in views.of(subject).parts

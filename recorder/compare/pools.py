@@ -57,7 +57,10 @@ class Pool:
 
     def _of_newcomers(self) -> Iterator[Finding]:
         newcomers = [case for case in self.members if case.then is None or not _is_read(case.then, case.subject)]
-        names = {name for case in (*self.elders, *newcomers) for name in case.running.notable()} if newcomers else ()
+        both = (*self.elders, *newcomers) if newcomers else ()
+        names = {name for case in both for name in case.running.notable()}
+        baselines = {case.running.baseline for case in both}
+        names |= {name for each in baselines if each and len(baselines) > 1 for name in each.stock}
         for setting in sorted(names):
             usual: dict[Json, Member | None] = {}
             for case in newcomers:
@@ -74,13 +77,27 @@ class Pool:
         new = case.fresh(setting)
         if new is None or case.declared(setting) is not None or not comparable_across_nodes(case, setting):
             return None
-        if not case.running.customised(setting, new.value):
-            return None
         if not weakened_by(case.running, setting, old.value.value, new.value):
             return None
+        if not case.running.customised(setting, new.value):
+            return self._moved(case, old, setting, new.value)
         what = "New nodes come up with a weaker value, and no code covers it."
         finding = case.finding("risky-change", setting, what, (old.value.value, new.value))
         return replace(finding, subject=self.subject, previous=old.value.value, snapshot=case.now.state.snapshot)
+
+    def _moved(self, case: Case, old: Member, setting: str, value: Json) -> Finding | None:
+        """Where nodes are replaced rather than upgraded, no node sees its default get weaker."""
+        was, baselines = old.value.value, (old.case.running.baseline, case.running.baseline)
+        before, now = old.case.now.topology.version(old.case.subject), case.now.topology.version(case.subject)
+        if not before or not now or before == now or old.case.running.customised(setting, was):
+            return None
+        if any(baseline is None or baseline.assumed or baseline.is_gate(setting) for baseline in baselines):
+            return None
+        what = f"Nobody set it, and the newer nodes have a weaker default{after('upgrade', (before, now))}."
+        finding = replace(
+            case.finding("default-moved", setting, what, (was, value)), subject=self.subject, previous=was
+        )
+        return replace(finding, trigger="upgrade", versions=(before, now), snapshot=case.now.state.snapshot)
 
     def _of_departures(self) -> Iterator[Finding]:
         """A control-plane setting that went with the last member that had it."""

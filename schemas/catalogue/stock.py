@@ -23,7 +23,9 @@ TITLES = {
     "microk8s": "MicroK8s",
     "bottlerocket": "Bottlerocket",
 }
+WITHOUT_SSH = ("talos", "bottlerocket")
 WITH_OWN_FILE = tuple(name for name in TITLES if name != "kubeadm")
+_LAST_PATCH = 999  # what a version without one stands for
 
 
 class Period(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
@@ -34,7 +36,7 @@ class Period(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     values: dict[str, Json]
 
     def holds(self, version: str) -> bool:
-        at = versions.order(version)
+        at = [*versions.order(version), _LAST_PATCH][:3]
         return versions.order(self.since) <= at and (self.before is None or at < versions.order(self.before))
 
 
@@ -79,7 +81,7 @@ def resolved(installer: str, stock: ComponentStock, version: str, kubeadm: dict[
     return Stock(
         installer,
         {name: value for name, value in values.items() if value is not None and name not in varying},
-        kubeadm,
+        kubeadm if installer == "kubespray" else {},
         varying,
         stock.per_node,
         stock.complete,

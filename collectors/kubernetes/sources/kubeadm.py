@@ -1,8 +1,11 @@
 """api:kubeadm: the ConfigMaps that kubeadm upgrades from, and what it will make of them."""
 
+from msgspec.structs import replace
+
 from collectors.deadline import Deadline
 from collectors.kubeadm.regenerated import regenerated
 from collectors.kubernetes.api import Api, NotFound
+from collectors.kubernetes.installers import is_kubespray
 from collectors.kubernetes.mirrors import COMPONENTS
 from collectors.kubernetes.objects import get_object, mapping, text
 from collectors.kubernetes.survey import Survey, as_source_error
@@ -21,6 +24,10 @@ _UNSPOKEN: dict[str, Json] = {
     "certificateValidityPeriod": "8760h0m0s",
     "encryptionAlgorithm": "RSA-2048",
 }
+
+
+def applies(survey: Survey) -> bool:
+    return survey.installer in (None, "kubeadm", "kubespray")
 
 
 def read(survey: Survey, deadline: Deadline) -> Reading:
@@ -56,7 +63,10 @@ def read(survey: Survey, deadline: Deadline) -> Reading:
     held = {component for name in errors for component in _GOVERNS[name]}
     try:
         if found and _CLUSTER not in errors:
-            observations += regenerated(found.get(_CLUSTER), found.get(_KUBELET), survey.parsing)
+            coming = regenerated(found.get(_CLUSTER), found.get(_KUBELET), survey.parsing)
+            observations += (
+                map(_under_kubespray, coming) if is_kubespray(_settings(found.get(_CLUSTER, {}))) else coming
+            )
     except Exception as error:
         problems.append(str(as_source_error(error)))
         held.update(_GOVERNS[_CLUSTER])
@@ -66,6 +76,10 @@ def read(survey: Survey, deadline: Deadline) -> Reading:
     absent = " or ".join(name for name in _KEYS if name not in found)
     note = f"no ConfigMap {absent}, as is usual without kubeadm: upgrades cannot be foreseen from it."
     return Reading(KUBEADM, "ok", note if absent else "", tuple(observations))
+
+
+def _under_kubespray(item: Observation) -> Observation:
+    return replace(item, document=replace(item.document, facts=item.document.facts | {"under": "kubespray"}))
 
 
 def etcd_is_external(api: Api, deadline: Deadline) -> bool:

@@ -36,8 +36,9 @@ def _observations(state: NodeState) -> tuple[Observation, Observation]:
         "machine_id": node.machine_id,
         "uid": state.uid,
         "provider": state.provider,
+        "installer": state.installer,
     }
-    kubelet = {"version": versions.release(state.system.get("kubeletVersion"))}
+    kubelet = {"version": versions.release(state.system.get("kubeletVersion")), "installer": state.installer}
     return (
         Observation(f"Node/{node.name}", "running", OBJECT, Document(settings=_known(settings), facts=_known(facts))),
         Observation(f"kubelet/{node.name}", "running", PROCESS, Document(facts=_known(kubelet))),

@@ -5,11 +5,13 @@ from functools import cache
 
 from collectors.deadline import Deadline
 from collectors.kubernetes import mirrors
+from collectors.kubernetes.installers import of_cluster
 from collectors.kubernetes.inventory import NodeState
 from collectors.kubernetes.mirrors import COMPONENTS, Mirror
 from collectors.kubernetes.sources.kubeadm import etcd_is_external
 from collectors.kubernetes.survey import Survey, grouped
 from collectors.staticpods import subjects
+from schemas.catalogue.stock import TITLES
 from schemas.records import FLAGS, PROCESS, Document, Json, Observation, Reading, Unread, component_of
 
 PODS = "api:pods"
@@ -20,6 +22,8 @@ _TWICE = "two mirror pods claim to run it. Remove any backup from the manifests 
 _IDLE = "a second copy of a component, not running. Remove any backup from the manifests folder."
 _HIDDEN = "API-server flags and etcd are hidden by the provider: no control-plane node is in the cluster."
 _NOT_PODS = "the control plane does not run as static pods, so its flags need SSH. Add `ssh` to the config."
+_NONE_YET = "{} runs the control plane as static pods, and no mirror pod is there. Check the nodes' kubelets."
+_EMBEDDED = "{} runs the control plane in one process, whose flags the API does not show. Only `ssh` reads them."
 _Found = dict[str, list[tuple[Mirror, Document]]]
 
 
@@ -55,6 +59,10 @@ def read(survey: Survey, deadline: Deadline) -> Reading:
     if observations:
         idle = [pod for node in survey.nodes for pod in on_node.get(node.name, ()) if pod.trouble]
         return Reading(PODS, "ok", grouped(((pod.name, _IDLE) for pod in idle), "pod"), tuple(observations))
+    if survey.installer in ("k3s", "microk8s"):
+        return Reading(PODS, "off", _EMBEDDED.format(TITLES[survey.installer]))
+    if survey.installer in ("rke2", "kops", "talos") and any(_expected(node) for node in survey.nodes):
+        return Reading(PODS, "partial", _NONE_YET.format(TITLES[survey.installer]))
     if any(_expected(node) for node in survey.nodes):
         return Reading(PODS, "off", _NOT_PODS)
     return Reading(PODS, "hidden", _HIDDEN)
@@ -106,7 +114,7 @@ def _facts(subject: str, mirror: Mirror, node: NodeState, found: _Found, before:
         "version": mirror.found and mirror.found.version,
         "instance": mirror.container_id,
         "runs_as": "static-pod",
-        "installer": _installer(mirror, found, before),
+        "installer": _installer(mirror, found, before) or of_cluster([node.installer]),
         # The next read needs these two to tell a missing pod from a removed one.
         "beside": sorted(other for other in found if other.startswith(f"{subject}/")),
         "without_role": bool(never_had_role) and mirror.component not in _expected(node),
