@@ -1,19 +1,18 @@
 """Finding the control-plane component in a pod, whether a manifest on disk or its mirror in the API."""
 
 import re
-import shlex
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from collectors.context import Parsing
 from collectors.flags import flags_document
+from collectors.shellwords import UNKNOWN, commands
 from schemas import paths, versions
 from schemas.records import CONTROL_PLANE, Document, Json
 
 _POD_COMPONENTS = (*CONTROL_PLANE, "etcd")
 _SHELLS = ("sh", "bash", "ash", "dash")
 _REFERENCE = re.compile(r"\$\$|\$\(([^)]+)\)")
-_UNKNOWN = "\0"  # no real argument can hold it
 
 
 @dataclass(frozen=True)
@@ -28,14 +27,19 @@ class PodComponent:
     def document(self, parsing: Parsing) -> Document:
         defaults = parsing.catalogue.get(self.component, self.version)
         whole = flags_document(self.arguments, defaults, parsing.secrets, self.environment)
-        unknown = {name for name, value in whole.settings.items() if repr(_UNKNOWN)[1:-1] in repr(value)}
+        unknown = {name for name, value in whole.settings.items() if repr(UNKNOWN)[1:-1] in repr(value)}
         return Document(
             settings={name: value for name, value in whole.settings.items() if name not in unknown},
             origin=whole.origin,
             origins={name: origin for name, origin in whole.origins.items() if name not in unknown},
-            complete=whole.complete,
+            complete=whole.complete and not self._hides_flags(),
             unknown=tuple(sorted({paths.split(name)[0] for name in unknown})),
         )
+
+    def _hides_flags(self) -> bool:
+        """Whether a word that is not known, such as `$FLAGS`, is no flag's value, and so may be flags itself."""
+        pairs = zip(["", *self.arguments], self.arguments, strict=False)
+        return any(word.startswith(UNKNOWN) and not re.fullmatch(r"-[^=]+", before) for before, word in pairs)
 
 
 def component_in(pod: dict[str, Json]) -> PodComponent | None:
@@ -43,7 +47,7 @@ def component_in(pod: dict[str, Json]) -> PodComponent | None:
     for container in _list(_mapping(pod.get("spec")).get("containers")):
         container = _mapping(container)
         variables = {
-            str(item.get("name")): _UNKNOWN if "valueFrom" in item else str(item.get("value") or "")
+            str(item.get("name")): UNKNOWN if "valueFrom" in item else str(item.get("value") or "")
             for item in map(_mapping, _list(container.get("env")))
         }
         words = [str(word) for word in _list(container.get("command")) + _list(container.get("args"))]
@@ -52,13 +56,14 @@ def component_in(pod: dict[str, Json]) -> PodComponent | None:
         if not container.get("command"):  # the image's entry point runs, and images are named after it
             words.insert(0, image.partition("@")[0].rpartition("/")[2].partition(":")[0])
         if found := _executable(words):
+            scripted = any(re.search(r"\bETCD_\w+=", word) for word in words)
             return PodComponent(
                 component=found[0],
                 container=container,
                 arguments=found[1],
-                environment=None if container.get("envFrom") else variables,
+                environment=None if container.get("envFrom") or scripted else variables,
                 version=versions.image_release(image),
-                installer=_installer(_mapping(pod.get("metadata"))),
+                installer=_installer(_mapping(pod.get("metadata")), image, found[1]),
             )
     return None
 
@@ -99,20 +104,19 @@ def _executable(words: list[str]) -> tuple[str, list[str]] | None:
 
 
 def _in_script(script: str) -> tuple[str, list[str]] | None:
-    for command in re.split(r"[;\n|&]+", script.replace("\\\n", " ")):
-        try:
-            words = shlex.split(command, comments=True)
-        except ValueError:
-            continue
-        words = [re.sub(r"[$`].*", _UNKNOWN, word) for word in words if not re.match(r"exec$|[0-9]?[<>]", word)]
-        if words and PurePosixPath(words[0]).name in _POD_COMPONENTS:
-            return PurePosixPath(words[0]).name, words[1:]
+    for program, *arguments in commands(script):
+        if (name := PurePosixPath(program).name) in _POD_COMPONENTS:
+            return name, arguments
     return None
 
 
-def _installer(metadata: dict[str, Json]) -> str | None:
-    annotations = _mapping(metadata.get("annotations"))
-    return "kubeadm" if any(name.startswith("kubeadm.kubernetes.io/") for name in annotations) else None
+def _installer(metadata: dict[str, Json], image: str, arguments: list[str]) -> str | None:
+    if any(name.startswith("kubeadm.kubernetes.io/") for name in _mapping(metadata.get("annotations"))):
+        return "kubeadm"
+    if re.search(r"/hardened-(kubernetes|etcd)[:@]", image):
+        return "rke2"
+    in_kops_folder = any(re.search(r"=/srv/kubernetes/kube-[a-z-]+/", argument) for argument in arguments)
+    return "kops" if in_kops_folder and "k8s-app" in _mapping(metadata.get("labels")) else None
 
 
 def _mapping(value: Json) -> dict[str, Json]:

@@ -9,7 +9,7 @@ from schemas.records import Document, Json
 from schemas.secrets import Fingerprinter
 from schemas.values import normalise
 
-_SECTIONS = {"client-transport-security": "", "peer-transport-security": "peer-"}
+_SECTIONS = {"client-transport-security": "", "peer-transport-security": "peer-", "socket-options": "socket-"}
 _FLAGS = {
     "allowed-hostname": "client-cert-allowed-hostname",
     "peer-allowed-hostname": "peer-cert-allowed-hostname",
@@ -27,6 +27,8 @@ def config_document(flags: Document, config: dict[str, Json], defaults: Defaults
             name = _FLAGS.get(name, name)
         if value is None or value in ("", {}):  # the sample file lists every key, most with no value
             continue
+        if defaults.type_of(name) == "duration" and isinstance(value, int):  # as k3s and RKE2 write them
+            value = f"{value}ns"
         if isinstance(value, str) and len(keys) == 1:
             settings |= typed([(keys[0], value)], defaults)
         else:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from collectors.hosts import naming
 from collectors.hosts.filetimes import record_file_times
 from collectors.hosts.gathered import Gathered
-from collectors.hosts.ondisk import Definition, from_manifest, from_unit, record_on_disk
+from collectors.hosts.installers import installer_of, overlook_rewriting
+from collectors.hosts.ondisk import Definition, from_arguments_file, from_manifest, from_unit, record_on_disk
 from collectors.hosts.permissions import record_permissions
 from collectors.hosts.reply import Reply
 from collectors.hosts.running import Running, reported_version
 from collectors.kubeadm.patches import patch_observations
 from schemas.errors import SourceError
-from schemas.records import COMPONENTS, CONTROL_PLANE, OBJECT, PROCESS, Document, Node, Unread, component_of
+from schemas.records import COMPONENTS, OBJECT, PROCESS, Document, Node, Unread
 
 _BUNDLES = {"kubelite": "MicroK8s", "rke2": "RKE2", "k0s": "k0s"}
 
@@ -20,15 +21,20 @@ def record_host(host: str, reply: Reply, nodes: Sequence[Node], gathered: Gather
     earlier = (gathered.before(f"Host/{host}", OBJECT) or Document()).facts.get("node")
     node = naming.node_name(reply, nodes, earlier, gathered.parsing)
     gathered.observe(f"Host/{host}", "running", OBJECT, Document(facts={"node": node}))
+    overlook_rewriting(reply)
     definitions, all_manifests = _definitions(reply, gathered)
-    members = naming.members(node, reply.processes, definitions, gathered.parsing)
+    members, unknown = _less_unlogged(
+        naming.members(node, reply.processes, definitions, gathered.parsing), reply, gathered
+    )
+    for subject in unknown:
+        gathered.miss(Unread(subject))
     for subject, member in members.items():
-        _record_running(subject, member, _installer(subject, member, definitions), reply, gathered)
+        _record_running(subject, member, installer_of(subject, member, definitions, reply), reply, gathered)
         if member.definitions and reply.root:
             record_on_disk(subject, member.definitions, gathered)
     record_file_times(host, gathered)
     _record_limits(reply, gathered)
-    _record_stopped(node, set(members), gathered)
+    _record_stopped(node, {*members, *unknown}, reply, gathered)
     if not reply.root or not all_manifests or reply.remarks.keys() & {"no-systemd", "bundle"}:
         # Not everything that could start a component was seen, so the lack of one proves nothing.
         for subject in {f"{component}/{node}" for component in COMPONENTS} | members.keys():
@@ -44,13 +50,20 @@ def _definitions(reply: Reply, gathered: Gathered) -> tuple[list[Definition], bo
     """The manifests and units, and whether all manifests could be read."""
     running = {process.unit: reported_version(process) for process in reply.processes}
     definitions = [from_unit(unit, running.get(unit.name), gathered) for unit in reply.units]
+    definitions += [
+        from_arguments_file(process, file, reported_version(process), gathered)
+        for process in reply.processes
+        for file in process.all("arguments")
+    ]
     faults = []
     for manifest in reply.manifests:
         try:
             definitions += filter(None, [from_manifest(manifest, gathered)])
         except SourceError as error:
             faults.append(str(error))
-    has_pods = any(process.static or process.component == "kubelet" for process in reply.processes)
+    has_pods = any(
+        process.static or (process.component == "kubelet" and process.runs_as == "unit") for process in reply.processes
+    )
     has_pods |= any(unit.component == "kubelet" for unit in reply.units)
     if reply.pod_folder is None and has_pods and reply.root:
         faults.append("Static pod manifests are not read, because no kubelet config says where they are.")
@@ -60,12 +73,27 @@ def _definitions(reply: Reply, gathered: Gathered) -> tuple[list[Definition], bo
     return definitions, not faults
 
 
-def _installer(subject: str, member: naming.Member, definitions: Sequence[Definition]) -> str | None:
-    evidence = member.definitions
-    if component_of(subject) in CONTROL_PLANE and any(process.static for process in member.processes):
-        # Of the three, kubeadm annotates only the API server's manifest.
-        evidence = [definition for definition in definitions if definition.component in CONTROL_PLANE]
-    return next((definition.installer for definition in evidence if definition.installer), None)
+def _less_unlogged(
+    members: dict[str, naming.Member], reply: Reply, gathered: Gathered
+) -> tuple[dict[str, naming.Member], set[str]]:
+    """Less the components that k3s may hold, whose start-up lines are gone and were never read; and their subjects."""
+    unlogged = {
+        subject: Running(subject, process, reply.root, gathered).seen_before
+        for subject, member in members.items()
+        for process in member.processes
+        if process.unlogged
+    }
+    if any(unlogged.values()):
+        gathered.notes.append(
+            "k3s's start-up lines have left its log. What they said stands, but certificates and keys are not read."
+        )
+    elif unlogged:
+        gathered.problems.append(
+            "k3s's start-up lines are not in its journal or log, so its components' arguments are unknown. "
+            "Restart k3s, and take a snapshot before the log rotates."
+        )
+    unknown = {subject for subject, seen in unlogged.items() if not seen}
+    return {subject: member for subject, member in members.items() if subject not in unknown}, unknown
 
 
 def _record_running(
@@ -87,13 +115,18 @@ def _record_running(
         gathered.miss(Unread(subject, "running"), problem)
 
 
-def _record_stopped(node: str, present: set[str], gathered: Gathered) -> None:
+def _record_stopped(node: str, present: set[str], reply: Reply, gathered: Gathered) -> None:
     """Moving a manifest away is how a static pod is stopped, so a component that has vanished is an outage."""
     expected = {f"{component}/{node}" for component in COMPONENTS}
-    if f"kube-apiserver/{node}" in present:  # which cannot run without an etcd, so that has moved to other hosts
+    # An API server cannot run without an etcd, so that has moved to other hosts. k3s's starts before its own etcd.
+    if f"kube-apiserver/{node}" in present and reply.facts.get("installer") != "k3s":
         expected.remove(f"etcd/{node}")
+    if unit := reply.facts.get("stopped"):
+        gathered.problems.append(f"{unit} is enabled, but not running. See its logs.")
     for subject in sorted(expected - present):
-        if gathered.before(subject, PROCESS):
+        if unit:
+            gathered.miss(Unread(subject))
+        elif gathered.before(subject, PROCESS):
             problem = f"{subject} is not running, and nothing defines it any more."
             gathered.miss(Unread(subject), f"{problem} If it is gone for good, take one snapshot without this host.")
 
@@ -106,9 +139,8 @@ def _record_limits(reply: Reply, gathered: Gathered) -> None:
     if "no-systemd" in reply.remarks:
         gathered.problems.append("System units are not read, because systemctl is missing or did not answer.")
     for name in sorted({_BUNDLES.get(name, "k3s") for name in reply.remarks.get("bundle", ())}):
-        gathered.problems.append(
-            f"This host runs {name}: the components that it embeds or starts itself are not read over SSH."
-        )
+        how = "are not read over SSH" if name == "k0s" else "are read only if both it and a current probe run as root"
+        gathered.problems.append(f"This host runs {name}: the components that it embeds or starts itself {how}.")
     for name in sorted(reply.remarks.get("ignored", ())):
         gathered.notes.append(f"Ignored a process named {name} that is of no static pod or system unit.")
 

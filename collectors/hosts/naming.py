@@ -21,7 +21,7 @@ class Member:
 
 
 def node_name(reply: Reply, nodes: Sequence[Node], earlier: str | None, parsing: Parsing) -> str:
-    running = [process for process in reply.processes if process.component == "kubelet"]
+    running = [process for process in reply.processes if process.component == "kubelet" and not process.unlogged]
     units = [unit for unit in reply.units if unit.component == "kubelet" and unit.arguments]
     kubelets: Sequence[Owner] = running or units
     for kubelet in kubelets:
@@ -46,10 +46,19 @@ def members(
     node: str, processes: Sequence[Process], definitions: Sequence[Definition], parsing: Parsing
 ) -> dict[str, Member]:
     """By subject. Stopped components are named too, so that a second etcd keeps its name."""
+    # etcd-manager first starts its etcd on a port that no client knows, with settings that will not last.
+    quarantines = {definition.owner.facts.get("quarantine") for definition in definitions} - {None, ""}
+    processes = [
+        process
+        for process in processes
+        if process.environment.get("ETCD_LISTEN_CLIENT_URLS", "").rpartition(":")[2] not in quarantines
+    ]
     running = [(process.component, _flags(process, parsing)) for process in processes]
     defined = []
     for definition in definitions:
         own = definition.command.documents[FLAGS] if definition.command else Document()
+        if port := definition.owner.facts.get("port"):
+            own = Document(settings={"listen-client-urls": f":{port}"})
         started = _started_by(definition, processes, definitions)
         defined.append((definition.component, own if started is None else running[started][1]))
     found: dict[str, Member] = {}

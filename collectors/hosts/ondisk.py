@@ -1,4 +1,4 @@
-"""What a restart will load: static pod manifests and system units."""
+"""What a restart will load: static pod manifests, system units and files of arguments."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from collectors.hosts.commands import Command, read_command, with_config_file
 from collectors.hosts.files import file_document, mapping_in
 from collectors.hosts.gathered import Gathered
 from collectors.hosts.pointers import pointers
-from collectors.hosts.reply import File, Owner, Place, Unit
+from collectors.hosts.reply import File, Owner, Place, Process, Unit
 from collectors.staticpods import component_in
 from schemas.errors import SourceError
 from schemas.records import FLAGS, Json, Unread
@@ -18,7 +18,7 @@ from schemas.records import FLAGS, Json, Unread
 
 @dataclass(frozen=True, kw_only=True)
 class Definition:
-    """A manifest or a unit that starts a component."""
+    """A manifest, unit or file of arguments that starts a component."""
 
     component: str
     path: str
@@ -70,6 +70,19 @@ def from_unit(unit: Unit, running_version: str | None, gathered: Gathered) -> De
     )
 
 
+def from_arguments_file(process: Process, file: File, version: str | None, gathered: Gathered) -> Definition:
+    """The probe reads such a file once. Whether the process runs with it too is for its time to tell."""
+    return Definition(
+        component=process.component,
+        path=file.path,
+        owner=process,
+        command=None if file.fault else read_command(process.component, version, process, None, gathered.parsing),
+        fault=file.fault,
+        version=version,
+        unit=process.unit,
+    )
+
+
 def record_on_disk(subject: str, definitions: Sequence[Definition], gathered: Gathered) -> None:
     # Of several manifests for one pod, the kubelet keeps the last that it lists.
     chosen = max(definitions, key=lambda definition: definition.path)
@@ -104,4 +117,6 @@ def record_on_disk(subject: str, definitions: Sequence[Definition], gathered: Ga
 def _own_files(definition: Definition) -> list[File]:
     """The probe gives no time for a unit's files, so a time of another would not be that of the change."""
     place = definition.owner
-    return [dataclasses.replace(place.itself, owner=place.facts.get("owner"))] if isinstance(place, Place) else []
+    if isinstance(place, Place):
+        return [dataclasses.replace(place.itself, owner=place.facts.get("owner"))]
+    return place.all("arguments")

@@ -43,6 +43,8 @@ _FAULTS = {
     "forbidden": "is not read, because a user other than root chose the path and cannot read it. Check its mode",
     "relative": "is not an absolute path",
     "unlisted": f"is not listed in {PATCH_LIST} on the host, so it is not read. Add it there as a line",
+    "unproven": "is not read: only a log names it, and it is neither a Kubernetes config nor in k3s's own folder",
+    "no-environment": "is not understood without kubelite's environment. Check that root may read /proc",
     "unsent": "was not read by the probe",
 }
 
@@ -87,11 +89,21 @@ class Process(Owner):
     component: str
     instance: str
     started: float
-    static: bool
+    runs_as: str  # static-pod, unit or embedded
     unit: str
 
+    @property
+    def static(self) -> bool:
+        return self.runs_as == "static-pod"
+
+    @property
+    def unlogged(self) -> bool:
+        """Its arguments were in a log, and are there no longer."""
+        return "unlogged" in self.facts
+
     def older_than(self, moment: int) -> bool:
-        return moment > self.started + _TOLERANCE
+        """An embedded component starts later than the process that holds it."""
+        return moment > float(self.facts.get("since", self.started)) + _TOLERANCE
 
 
 @dataclass
@@ -175,7 +187,9 @@ def _records(lines: list[str], installed: Stamp | None) -> Reply:
                 reply.remarks.setdefault(remark, set()).update(names)
             case ["process", component, pid, ticks, runs_as, unit] if component in COMPONENTS:
                 started = int(booted) + int(ticks) / _TICKS_PER_SECOND
-                owner = Process(component, f"{boot_id}:{ticks}", started, runs_as == "static-pod", unit)
+                owner = Process(
+                    component, f"{boot_id}:{ticks}", started, "unit" if runs_as == "container" else runs_as, unit
+                )
                 by_pid[pid] = owner
                 reply.processes.append(owner)
             case ["unit", component, name, path, state] if component in COMPONENTS:

@@ -44,10 +44,33 @@ class Running:
         facts = {
             "version": version,
             "instance": self.process.instance,
-            "runs_as": "static-pod" if self.process.static else "unit",
+            "runs_as": self.process.runs_as,
             "installer": installer or known.get("installer"),
         }
         self._observe(PROCESS, Document(facts={name: value for name, value in facts.items() if value}))
+        if self.process.component == "etcd":
+            self._record_members()
+        listed = self.process.all("arguments")
+        if self.process.unlogged or any(file.fault or self.process.older_than(file.changed) for file in listed):
+            self._keep_earlier(version)
+        else:
+            self._record_command(version)
+
+    def _keep_earlier(self, version: str | None) -> None:
+        """The arguments can no longer be seen. They cannot have changed, but a file that is reloaded can."""
+        main = CONFIG if self.process.component == "kubelet" else FLAGS
+        settings: dict[str, Json] = {}
+        for part in {FLAGS, main}:
+            self._miss(part, held=True)
+            settings |= (self._earlier(part) or Document()).settings
+        for pointer in pointers(self.process.component):
+            if self._earlier(pointer.part) and not pointer.reloads(version, settings):
+                self._miss(pointer.part, held=True)
+            elif self.gathered.before(self.subject, pointer.part):
+                unseen = f"changes to its {pointer.setting} go unseen while its arguments do. Restart it."
+                self._miss(pointer.part, unseen if pointer.is_config else None)
+
+    def _record_command(self, version: str | None) -> None:
         command = command_of(self.process, version, self.gathered.parsing)
         held = any(self.process.older_than(file.changed) for file in command.loaded if not file.fault)
         for part, document in command.documents.items():
@@ -62,8 +85,6 @@ class Running:
             if self.root and not document.complete and not command.fault:
                 self._problem("its environment cannot be read. Check that root may read /proc.")
         self._record_files(command, version, held)
-        if self.process.component == "etcd":
-            self._record_members()
 
     def _version(self, definitions: Sequence[Definition], earlier: str | None) -> str | None:
         runs = [found for found in definitions if list(found.arguments) == self.process.arguments]
@@ -101,7 +122,8 @@ class Running:
             return
         # A key's mode is often tightened by hand, which moves its ctime.
         moment = max(file.modified if pointer.kind == "secret" else file.changed for file in files)
-        if pointer.setting == "kubeconfig" and command.settings.get("bootstrap-kubeconfig"):
+        joins = command.settings.get("bootstrap-kubeconfig") or self.process.runs_as == "embedded"
+        if pointer.setting == "kubeconfig" and self.process.component == "kubelet" and joins:
             moment -= _BOOTSTRAP
         if self.process.older_than(moment) and (not reloads or self._refused(pointer, document)):
             self._miss(pointer.part, held=True)
@@ -122,6 +144,10 @@ class Running:
         else:
             problem = "it did not list its members. Check that it is healthy and accepts its own certificates."
             self._miss(OBJECT, problem if self.root else None)
+
+    @property
+    def seen_before(self) -> bool:
+        return self._earlier(FLAGS) is not None
 
     def _earlier(self, part: str) -> Document | None:
         """The last snapshot's document, if that was of this very process."""

@@ -43,15 +43,15 @@ function keep_field(name, setting, file,   text) {
     FROM_FILE[name] = file != "" && text != "" ? beside(file, text) : text
 }
 # The kubelet takes relative paths from the folder of its config file, and etcd from its working folder.
-function send_settings(component, kind, path,   i, file) {
+function send_settings(component, kind, path,   i, file, names) {
     if (send(kind, path) != "ok") SETTINGS_KNOWN = 0
     if (component == "kubelet" && IN_USE) note_mode("kubelet-config", path)
     file = component == "kubelet" ? flag("config") : ""
     for (i = 1; i <= POINTERS; i++)
         if (P_COMPONENT[i] == component && P_FIELD[i] != "") keep_field(P_FLAG[i], P_FIELD[i], file)
     keep_field("pod-manifest-path", "staticPodPath", file)
-    keep_field("listen-client-urls", "listen-client-urls", ""); keep_field("listen-peer-urls", "listen-peer-urls", "")
-    if (component == "etcd") { keep_field("data-dir", "data-dir", ""); keep_field("name", "name", "") }
+    i = component == "etcd" ? split("listen-client-urls listen-client-http-urls listen-peer-urls data-dir name", names, " ") : 0
+    for (; i > 0; i--) keep_field(names[i], names[i], "")
 }
 function send_drop_ins(folder, depth,   state, n, i, names, real) {
     state = locate(folder); real = REAL; n = 0
@@ -81,6 +81,7 @@ function send_files(component, running,   i, j, n, m, name, paths, kinds, each, 
     if (component == "kubelet" && has_say_in_pods(running) && (SETTINGS_KNOWN || flag("pod-manifest-path") != "")) {
         POD_FOLDER = flag("pod-manifest-path"); POD_FOLDER_KNOWN = 1; POD_READER = READER
         if (POD_FOLDER ~ /^[^\/]/) POD_FOLDER = CWD "/" POD_FOLDER
+        if (LOGGED != "" && POD_FOLDER != "") vet_logged_pod_folder()
     }
     n = 0
     for (i = 1; i <= POINTERS; i++) {

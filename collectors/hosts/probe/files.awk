@@ -34,7 +34,8 @@ function prefetch(prefix, names, n,   i, all) {
 }
 # Sets REAL, its path INSIDE the root, its times (those of a newer link on the way count), whether only root can
 # redirect the path (GUARDED), and whether modes let WHO chose the path follow it (PERMITTED).
-function locate(path,   at, step, links, lines, steps, place) {
+# A file that stays UNOPENED need only be within WHO's reach.
+function locate(path, unopened,   at, step, links, lines, steps, place) {
     if (path !~ /^\//) path = CWD "/" path
     at = ""; links = 0; CHANGED = MODIFIED = 0; GUARDED = PERMITTED = 1; WHO = READER
     while (match(path, /[^\/]+/)) {
@@ -57,8 +58,8 @@ function locate(path,   at, step, links, lines, steps, place) {
     }
     REAL = ROOT at; INSIDE = at
     if (at == "") return "irregular"
-    if (!mode_permits(WHO, REAL, "r")) PERMITTED = 0
-    if (!PERMITTED && !run(as_reader("[ -r \"$2\" ] && echo"), lines)) return "forbidden"
+    if (!unopened && !mode_permits(WHO, REAL, "r")) PERMITTED = 0
+    if (!PERMITTED && !run(as_reader("[ -" (unopened ? "e" : "r") " \"$2\" ] && echo"), lines)) return "forbidden"
     if (CTIME[REAL] + 0 > CHANGED + 0) CHANGED = CTIME[REAL]
     if (MTIME[REAL] + 0 > MODIFIED + 0) MODIFIED = MTIME[REAL]
     return MODE[REAL] ~ /^d/ ? "folder" : MODE[REAL] !~ /^-/ ? "irregular" : SIZE[REAL] > 1048576 ? "large" : "ok"
@@ -126,21 +127,25 @@ function prefetch_digests(paths, kinds, n,   i, all, lines) {
     n = all == "" ? 0 : run("exec " DIGEST all, lines)
     for (i = 1; i <= n; i++) DIGEST_OF[substr(lines[i], 67)] = substr(lines[i], 1, 64)
 }
-function send(kind, path,   state, text, lines, source, n, plugins) {
+function send(kind, path,   state, text, lines, source, n, plugins, logged) {
     text = ""; source = on_host(path)
     if (source == "") { state = "unmounted"; split("", VALUE) }
     else if (kind == "secret") {
-        state = locate(source)
+        if ((state = locate(source)) == "ok" && !log_may_name(kind)) state = "unproven"
         if (state == "ok" && (REAL in DIGEST_OF)) text = DIGEST_OF[REAL]
         else if (state == "ok" && run(SIZE[REAL] ? reading(DIGEST) : DIGEST " </dev/null", lines))
             text = substr(lines[1], 1, 64)
         else if (state == "ok") state = "unreadable"
     }
     else if (kind == "certificate") { if ((state = load(source)) == "ok") text = certificates() }
-    else if ((state = load_yaml(source, kind == "encryption")) == "ok") text = scrubbed_yaml()
+    else if ((state = load_yaml(source, kind == "encryption")) == "ok") {
+        if (log_may_name(kind)) text = scrubbed_yaml(); else { state = "unproven"; split("", VALUE) }
+    }
     put_file("file" field(kind), path, state, text)
     if (kind != "admission") return state
     for (n = 0; n < 100; n++) plugins[n] = value("1.plugins." n ".path")
+    logged = LOGGED; LOGGED = ""  # these paths are the file's, not a log's
     for (n = 0; n < 100; n++) if (plugins[n] != "") send("config", beside(path, plugins[n]))
+    LOGGED = logged
     return state
 }

@@ -1,11 +1,11 @@
 # The order in which the records are sent.
 
-function send_host(   counters, booted) {
+function send_host(   counters) {
     HOSTNAME = trim(slurp(PROC "/sys/kernel/hostname")); MACHINE = trim(slurp(ENVIRON["machine_id"]))
     counters = slurp(PROC "/stat")
-    booted = match(counters, /\nbtime [0-9]+/) ? substr(counters, RSTART + 7, RLENGTH - 7) : ""
+    BOOTED = match(counters, /\nbtime [0-9]+/) ? substr(counters, RSTART + 7, RLENGTH - 7) : ""
     print "host" field(HOSTNAME) field(MACHINE) field(trim(slurp(PROC "/sys/kernel/random/boot_id"))) \
-        field(booted) field(IS_ROOT ? "root" : "user")
+        field(BOOTED) field(IS_ROOT ? "root" : "user")
     if (slurp(PROC "/1/status") == "") print "hidden"
 }
 function send_units(   i, j, n, unit, components) {
@@ -22,7 +22,7 @@ function send_all(   i) {
     # etcd goes first, so that it can answer while the rest is read.
     for (i = 1; i <= PROCESSES; i++) if (NAME[TRUSTED[i]] == "etcd") send_process(TRUSTED[i])
     for (i = 1; i <= PROCESSES; i++) if (NAME[TRUSTED[i]] != "etcd") send_process(TRUSTED[i])
-    send_units(); send_manifests()
+    send_bundles(); send_units(); send_manifests()
     if (ENVIRON["installed"] != "") send_listed_patches()
     else for (i = 1; i < ARGC; i++) send_patches(substr(ARGV[i], 2))
     send_modes(); send_answers()
@@ -33,6 +33,7 @@ BEGIN {
     DIGEST = ENVIRON["digest"]; LIMIT = ENVIRON["timeout"] == "" ? "" : "timeout 4 "
     COMPONENTS = "kube-apiserver|kube-controller-manager|kube-scheduler|etcd|kubelet"
     NOBODY = "65534 65534"
+    START_UP = 120  # seconds, for k3s to unpack itself and begin
     COMPONENT = "^(" COMPONENTS ")$"
     BUNDLE = "^(k3s|k3s-server|k3s-agent|rke2|k0s|kubelite)$"
     send_all()

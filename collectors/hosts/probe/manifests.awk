@@ -25,6 +25,17 @@ function read_container(at,   i, j, point, source, name, component) {
     CWD = "/" value(at ".workingDir")
     return component == "kubelet" ? "" : component
 }
+function port_in(urls) { return match(urls, /:[0-9]+$/) ? substr(urls, RSTART + 1) : "" }
+# kOps' etcd-manager decides what its etcd is given. Its manifest stays, as it can hold a cloud's credentials.
+function send_etcd_manager(path,   i) {
+    for (i = 1; i <= WORDS && base(WORD[i]) != "etcd-manager"; ) i++
+    if (i > WORDS) return
+    count_mode("etcd-manifest"); read_flags("etcd-manager")
+    print "unit" field("etcd") field("") field(path) field("wrapper")
+    print "fact" field("installer") field("kops")
+    print "fact" field("port") field(flag("client-urls") == "" ? 4001 : port_in(flag("client-urls")))
+    print "fact" field("quarantine") field(port_in(flag("quarantine-client-urls")))
+}
 # Other pods, and stray files, stay on the host.
 function send_manifest(path,   state, i, component, mention) {
     ROOT = ""; MOUNTED = 0; state = load_yaml(path, 0); component = ""
@@ -37,7 +48,7 @@ function send_manifest(path,   state, i, component, mention) {
         MOUNTED = 1; send_files(component, 0); MOUNTED = 0
         return
     }
-    if (value("1.spec.containers.0.name") != "") return
+    if (value("1.spec.containers.0.name") != "") { read_container("1.spec.containers.0"); send_etcd_manager(path); return }
     mention = base(path) ~ /etcd|kube-(apiserver|controller-manager|scheduler)/ || state ~ /unreadable|forbidden/
     for (i = 1; i <= LINES; i++) if (LINE[i] ~ /^[^#]*image.*(etcd|kube-(apiserver|controller-manager|scheduler))/) mention = 1
     if (mention) put_file("manifest", path, state == "ok" ? "no-pod" : state, "")

@@ -3,7 +3,7 @@
 # Paths are followed as for reading, so that a user who chooses one learns nothing of what is closed to them.
 function note_mode(role, path,   state) {
     if (path == "") return ""
-    state = (path = on_host(path)) == "" ? "unmounted" : locate(path)
+    state = (path = on_host(path)) == "" ? "unmounted" : locate(path, 1)
     if (state ~ /^(ok|large|folder)$/) count_mode(role)
     else if (state != "missing") doubt(role)
     return state
@@ -22,7 +22,7 @@ function listing(folder, names,   state, n) {
 }
 function note_files(role, folder,   n, i, names) {
     if ((n = listing(folder, names)) < 0) doubt(role)
-    for (i = 1; i <= n; i++) if (locate(folder "/" names[i]) != "folder") note_mode(role, folder "/" names[i])
+    for (i = 1; i <= n; i++) if (locate(folder "/" names[i], 1) != "folder") note_mode(role, folder "/" names[i])
 }
 function note_pki(folder, depth,   n, i, names, path, state, role) {
     if (PKI_SEEN[ROOT, folder]++) return

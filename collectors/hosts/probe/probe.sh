@@ -120,6 +120,9 @@ program='
 @include units.awk
 @include trust.awk
 @include processes.awk
+@include bundles.awk
+@include k3s.awk
+@include microk8s.awk
 @include manifests.awk
 @include modes.awk
 @include installed.awk

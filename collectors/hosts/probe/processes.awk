@@ -35,6 +35,7 @@ function ask(url, options,   address) {
 function ask_etcd(pid,   url, peer_url, folder, id, n, i, version, members, lines) {
     if (!run("command -v curl", lines)) { print "fact" field("members") field("no-curl"); return "" }
     url = own_url(flag("listen-client-urls") == "" ? "http://localhost:2379" : flag("listen-client-urls"))
+    if (flag("listen-client-http-urls") != "") url = own_url(flag("listen-client-http-urls"))  # the others then speak only gRPC
     peer_url = own_url(flag("listen-peer-urls") == "" ? "http://localhost:2380" : flag("listen-peer-urls"))
     if (url == "" || !SETTINGS_KNOWN) return ""
     folder = parent(flag("cert-file"))
@@ -52,7 +53,12 @@ function ask_etcd(pid,   url, peer_url, folder, id, n, i, version, members, line
     return start("[ " PROC "/" pid "/ns/net -ef " PROC "/self/ns/net ] || exit; " \
         version " && printf \047version %s\\n\047 \"$reply\"; " members " && printf \047members %s\\n\047 \"$reply\"")
 }
-function send_process(pid,   component, lines) {
+# From here on, paths are those of this process.
+function enter_process(pid,   lines) {
+    ROOT = PROC "/" pid "/root"; READER = process_reader(pid); MOUNTED = 0
+    CWD = run("exec readlink " PROC "/" pid "/cwd", lines) == 1 ? lines[1] : "/"
+}
+function send_process(pid,   component) {
     component = NAME[pid]; VARIABLES = 0
     if (!(WORDS = run_list("<" PROC "/" pid "/cmdline", WORD))) return
     print "process" field(component) field(pid) field(TICKS[pid]) field(RUNS_AS[pid]) field(UNIT_OF[pid])
@@ -63,9 +69,7 @@ function send_process(pid,   component, lines) {
     put_command(component)
     if (!IS_ROOT) return
     if (RIVALS[component] > 1 && listens(pid)) print "fact" field("listens") field(1)
-    ROOT = PROC "/" pid "/root"; READER = process_reader(pid); MOUNTED = 0
-    CWD = run("exec readlink " PROC "/" pid "/cwd", lines) == 1 ? lines[1] : "/"
-    send_files(component, 1)
+    enter_process(pid); send_files(component, 1)
     if (slurp(PROC "/" pid "/cmdline") == "") { print "fact" field("ended") field(1); return }
     if (component == "etcd") ASKED[pid] = ask_etcd(pid)
 }
@@ -81,6 +85,8 @@ function send_answers(   i, j, n, pid, lines) {
         pid = TRUSTED[i]
         if ((pid in ASKED_BINARY) && finish(ASKED_BINARY[pid], lines) && match(lines[1], /[0-9]+\.[0-9]+\.[0-9]+/))
             print "answer" field(pid) field("binary") field(substr(lines[1], RSTART, RLENGTH))
+    }
+    for (pid in ASKED) {
         n = ASKED[pid] != "" ? finish(ASKED[pid], lines) : 0
         for (j = 1; j <= n; j++) if (lines[j] ~ /^(version|members) /)
             print "answer" field(pid) field(substr(lines[j], 1, 7)) field(substr(lines[j], 9))

@@ -77,15 +77,14 @@ function find_processes(   n, i, lines, pid, found, m, more, inside, unit) {
     if (!list_units(more)) print "no-systemd"
     for (i = 1; i <= m; i++) {
         pid = found[i]; unit = inside[pid] == "" ? unit_of(pid) : ""
-        if (NAME[pid] ~ BUNDLE) {
-            if (unit != "" || (by_root(pid) && inside[pid] == "" && !NESTED[pid])) print "bundle" field(NAME[pid])
-        }
+        if (NAME[pid] ~ BUNDLE) consider_bundle(pid, unit, inside[pid] == "" && !NESTED[pid])
         else if (inside[pid] == "static-pod" && NAME[pid] != "kubelet") accept(pid, "static-pod", "")
         else if (unit != "") accept(pid, "unit", unit)
     }
     for (i = 1; i <= m; i++) {
         pid = found[i]
         if ((pid in RUNS_AS) || NAME[pid] ~ BUNDLE) continue
+        if (started_by_rke2(pid)) { accept(pid, "unit", UNIT_OF[PPID[pid]]); continue }
         if (inside[pid] == "container" && !(NAME[pid] in WRAPPER)) WRAPPER[NAME[pid]] = wrapping_unit(NAME[pid])
         if (inside[pid] == "container" && WRAPPER[NAME[pid]] != "") accept(pid, "container", WRAPPER[NAME[pid]])
         else if (!IGNORED[NAME[pid]]++) print "ignored" field(NAME[pid])

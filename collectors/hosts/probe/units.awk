@@ -3,12 +3,13 @@
 function named_for(unit, component) { return unit ~ ("(^|[-_.@])" component "[-_.@0-9]") }
 function list_units(more,   n, i, lines, f, at) {
     n = run(LIMIT "systemctl show --all -p Id -p MainPID -p ActiveState -p UnitFileState -p FragmentPath -p User " \
-        "-p DropInPaths -- \047*etcd*.service\047 \047*kube*.service\047" more " && echo && echo answered", lines)
+        "-p DropInPaths -p InvocationID -- \047*etcd*.service\047 \047*kube*.service\047 \047k3s*.service\047 " \
+        "\047rke2-*.service\047 kops-configuration.service" more " && echo && echo answered", lines)
     for (i = 1; i <= n; i++) {
         if ((at = index(lines[i], "="))) { f[substr(lines[i], 1, at - 1)] = substr(lines[i], at + 1); continue }
         if (("Id" in f) && !(f["Id"] in MAIN_PID)) {
             UNIT[++UNITS] = f["Id"]; MAIN_PID[f["Id"]] = f["MainPID"] + 0; FRAGMENT[f["Id"]] = f["FragmentPath"]
-            USER[f["Id"]] = f["User"]; DROP_INS[f["Id"]] = f["DropInPaths"]
+            USER[f["Id"]] = f["User"]; DROP_INS[f["Id"]] = f["DropInPaths"]; INVOCATION[f["Id"]] = f["InvocationID"]
             EXPECTED[f["Id"]] = f["UnitFileState"] ~ /^enabled/ || f["ActiveState"] ~ /^(activ|reload)/
         }
         split("", f)
@@ -86,7 +87,7 @@ function read_unit(unit,   n, i, lines, line, section, key, at) {
     return 1
 }
 function unit_environment(unit,   i, j, n, words, path, optional, state) {
-    split("", ENV); KUBEADM = 0
+    split("", ENV); KUBEADM = KUBESPRAY = 0
     for (i = 1; i <= COUNT["Environment"]; i++) {
         n = split_words(SETTING["Environment", i], words, 1)
         for (j = 1; j <= n; j++) assign(specifiers(words[j], unit))
@@ -96,7 +97,10 @@ function unit_environment(unit,   i, j, n, words, path, optional, state) {
         n = 1; words[1] = path
         if (path ~ /[*?]/) { path = quoted(path); gsub(/[*?]/, "\047&\047", path); n = run("printf \047%s\\n\047 " path, words) }
         for (j = 1; j <= n; j++) {
-            if ((state = load(words[j])) == "ok") { read_environment_file(); KUBEADM += base(words[j]) == "kubeadm-flags.env" }
+            if ((state = load(words[j])) == "ok") {
+                read_environment_file()
+                KUBEADM += base(words[j]) == "kubeadm-flags.env"; KUBESPRAY += base(words[j]) == "kubelet.env"
+            }
             else if (!optional || state != "missing") { put_file("file" field("environment"), words[j], state, ""); return 0 }
         }
     }
@@ -138,6 +142,8 @@ function send_unit(unit, component, pid,   n, i, words, prefix, program, lines, 
     if (pid && run("[ " quoted(program) " -ef " PROC "/" pid "/exe ] && echo", lines)) print "fact" field("same-binary") field(1)
     if (!unit_environment(unit)) return
     if (KUBEADM) print "fact" field("installer") field("kubeadm")
+    else if (variable("KUBELET_ARGS") ~ /\/etc\/kubernetes\/kubelet-config\.yaml/ && ("KUBELET_HOSTNAME" in ENV) && KUBESPRAY)
+        print "fact" field("installer") field("kubespray")
     WORDS = 1; WORD[1] = program; VARIABLES = 0
     for (i = prefix ~ /@/ ? 3 : 2; i <= n; i++) {
         if (prefix ~ /:/) WORD[++WORDS] = specifiers(words[i], unit); else expand_word(specifiers(words[i], unit))

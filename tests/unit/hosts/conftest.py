@@ -12,6 +12,10 @@ from collectors.hosts.collect import parse, probe_command
 from collectors.hosts.script import INSTALLED, installable
 from schemas.catalogue.lookup import Catalogue
 from schemas.secrets import Fingerprinter
+from tests.support.fixtures import make_world, own_home, world
+from tests.support.probe import previous_in
+
+__all__ = ["make_world", "own_home", "world"]
 
 STATIC = "1 1 0:1 /var/lib/kubelet/pods/0e2200c1e43f0f822c358b165c1e4ad9/etc-hosts /etc/hosts rw\n"
 SYSTEMCTL = """#!/bin/sh
@@ -39,10 +43,16 @@ class Host:
         self.output = b""
         self.write("proc/sys/kernel/hostname", "Node1\n")
         self.write("proc/sys/kernel/random/boot_id", "boot\n")
-        self.write("proc/stat", f"cpu 1\nbtime {int(time.time()) + 600}\n")  # processes are newer than files
+        self.previous = None  # the reading of the snapshot before
+        self.boot(600)  # processes are newer than files
         self.write("units/show", "")
         self.write("bin/systemctl", SYSTEMCTL.format(folder / "units")).chmod(0o755)
         self.process("/sbin/init", parent=0, cgroup="/init.scope")
+
+    def boot(self, seconds_from_now):
+        """All processes start within a second of this."""
+        self.booted = int(time.time()) + seconds_from_now
+        self.write("proc/stat", f"cpu 1\nbtime {self.booted}\n")
 
     def write(self, name, content):
         path = self.folder / str(name).removeprefix(f"{self.folder}/")
@@ -76,6 +86,7 @@ class Host:
     def unit(self, name, text, pid=0, user=""):
         self.write(f"units/{name}", f"# /etc/systemd/system/{name}\n[Service]\n{text}\n")
         with (self.folder / "units/show").open("a") as show:
+            show.write(f"InvocationID=run{pid}\n")
             show.write(f"MainPID={pid}\nId={name}\nUser={user}\nUnitFileState=enabled\nFragmentPath=/units/{name}\n\n")
 
     def service(self, component, *arguments, **more):
@@ -119,7 +130,7 @@ class Host:
 
     def parsed(self, done):
         self.output = done.stdout
-        return parse("h", done.returncode, done.stdout, done.stderr, [], lambda *_: None, self.parsing)
+        return parse("h", done.returncode, done.stdout, done.stderr, [], previous_in(self.previous), self.parsing)
 
     def _aimed(self, text):
         """The script with its constants set anew just before its last line, which no caller can do."""

@@ -95,6 +95,12 @@ def test_a_user_learns_nothing_of_a_file_that_is_closed_to_them(host, put):
     assert "could not be looked at: scheduler-kubeconfig." in reading.detail
 
 
+def test_a_user_who_can_reach_a_file_need_not_be_able_to_read_it(host, put):
+    put("jail/key", 0o600)
+    host.service("kube-scheduler", "--kubeconfig=/key", uid=4242, root=host.folder / "jail")
+    assert modes(host.read()) == {"scheduler-kubeconfig": "0600"}
+
+
 def test_owners_with_no_name_go_by_number_and_a_manifest_out_of_sight_is_unknown(parsing):
     probe = Probe("node1").process("kube-scheduler")
     probe.record("answer", "host", "owners", "0:0:root:root\n999:0:UNKNOWN:root\n")
