@@ -32,6 +32,7 @@ _TITLES: dict[Kind, str] = {
     "drift": "The cluster differs from its code",
     "risky-change": "A change that no code covers weakens security",
     "undeclared": "Nothing declares or manages an object",
+    "out-of-band": "Someone outside the trusted actors wrote to it",
     "conflict": "Two declarations disagree",
     "skew": "Peers disagree",
     "blind": "A source cannot be read",

@@ -11,7 +11,8 @@ from schemas.state import canonical, digest
 
 T = TypeVar("T")
 REDACTED = "(redacted)"
-_ROWS_AT_ONCE = 250
+# Many to a statement: after each one, a thread that holds the write lock waits its turn at the interpreter.
+ROWS_AT_ONCE = 250
 
 
 def put(db: sqlite3.Connection, value: object) -> bytes:
@@ -21,9 +22,8 @@ def put(db: sqlite3.Connection, value: object) -> bytes:
 def put_all(db: sqlite3.Connection, values: Sequence[object]) -> list[bytes]:
     """Content that was redacted and is seen again is stored again: the present must never be unknown."""
     hashes: list[bytes] = []
-    # Many to a statement: after each one, a thread that holds the write lock waits its turn at the interpreter.
-    for start in range(0, len(values), _ROWS_AT_ONCE):
-        rows = [(digest(body), body.decode()) for body in map(canonical, values[start : start + _ROWS_AT_ONCE])]
+    for start in range(0, len(values), ROWS_AT_ONCE):
+        rows = [(digest(body), body.decode()) for body in map(canonical, values[start : start + ROWS_AT_ONCE])]
         db.execute(
             f"""INSERT INTO documents (hash, body) VALUES {", ".join(["(?, ?)"] * len(rows))}
             ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body IS NULL""",

@@ -1,6 +1,7 @@
 """What each chain entry does to the index tables. Recording and `verify` share it, so they cannot disagree."""
 
 import sqlite3
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -16,6 +17,7 @@ from recorder.store.chain import (
     WaiverEvent,
     WritesLogged,
 )
+from recorder.store.documents import ROWS_AT_ONCE
 from schemas.audit import Write
 
 TABLES = (
@@ -56,7 +58,11 @@ _CLUSTER_STATEMENTS = {
     "retire": "UPDATE cluster_index SET retired = 1 WHERE id = :id",
     "resume": "UPDATE cluster_index SET retired = 0 WHERE id = :id",
 }
-_SLOT = "cluster = ? AND source = ? AND subject = ? AND view = ? AND part = ?"
+_SLOTS = """n CROSS JOIN slots s
+    ON s.cluster = ?2 AND (s.source, s.subject, s.view, s.part) = (n.column1, n.column2, n.column3, n.column4)"""
+_NEW_SLOTS = """INSERT OR IGNORE INTO slots (cluster, source, subject, view, part)
+    SELECT ?2, column1, column2, column3, column4 FROM n"""
+_ITS_DOCUMENT = "(SELECT id FROM documents WHERE hash = n.column5)"
 _DOCUMENT = "(SELECT id FROM documents WHERE hash = ?)"
 _WRITE = ("at", "subject", "verb", "actor", "acting_as", "operation", "address", "agent")
 _LAST_EVENT = """
@@ -102,20 +108,25 @@ def _waiver(db: sqlite3.Connection, link: Link, event: WaiverEvent) -> None:
 
 
 def _snapshot(db: sqlite3.Connection, link: Link, payload: SnapshotTaken) -> None:
-    db.executemany(
-        f"UPDATE versions SET until = ? WHERE +until IS NULL AND slot = (SELECT id FROM slots WHERE {_SLOT})",
-        [(link.snapshot, link.cluster, *slot[:4]) for slot in (*payload.set, *payload.drop)],
-    )
-    db.executemany(
-        "INSERT OR IGNORE INTO slots (cluster, source, subject, view, part) VALUES (?, ?, ?, ?, ?)",
-        [(link.cluster, *item[:4]) for item in payload.set],
-    )
-    db.executemany(
-        f"INSERT INTO versions SELECT id, ?, NULL, cluster, {_DOCUMENT} FROM slots WHERE {_SLOT}",
-        [(link.snapshot, bytes.fromhex(item[4]), link.cluster, *item[:4]) for item in payload.set],
-    )
+    ended = [slot[:4] for slot in (*payload.set, *payload.drop)]
+    begun = [(*item[:4], bytes.fromhex(item[4])) for item in payload.set]
+    ending = f"UPDATE versions SET until = ?1 WHERE +until IS NULL AND slot IN (SELECT s.id FROM {_SLOTS})"
+    _with_rows(db, link, ended, ending)
+    _with_rows(db, link, begun, _NEW_SLOTS)
+    _with_rows(db, link, begun, f"INSERT INTO versions SELECT s.id, ?1, NULL, ?2, {_ITS_DOCUMENT} FROM {_SLOTS}")
     if payload.tag:
         db.execute("INSERT INTO tags VALUES (?, ?, ?)", (link.cluster, payload.tag, link.snapshot))
+
+
+def _with_rows(db: sqlite3.Connection, link: Link, rows: Sequence[Sequence[object]], statement: str) -> None:
+    """Runs a statement in which ?1 is the snapshot, ?2 the cluster and `n` the rows, many of them at a time."""
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        some = rows[start : start + ROWS_AT_ONCE]
+        values = ", ".join([f"({', '.join('?' * len(rows[0]))})"] * len(some))
+        db.execute(
+            f"WITH first_two AS (SELECT ?1, ?2), n AS (VALUES {values}) {statement}",
+            [link.snapshot, link.cluster, *(column for row in some for column in row)],
+        )
 
 
 def _finding(
