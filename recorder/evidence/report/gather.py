@@ -28,6 +28,7 @@ _iso = lru_cache(maxsize=256)(times.iso)  # the changes of one snapshot share th
 def gather(
     db: sqlite3.Connection, clusters: Sequence[ClusterRow], start: int, end: int, controls: Sequence[Control]
 ) -> model.Report:
+    end = max(end, start + 1)  # in no time at all, nothing would be breached
     reported = [_cluster(Scope(db, row, start, end), controls) for row in sorted(clusters, key=lambda row: row.name)]
     used = {item.control for cluster in reported for item in cluster.controls}
     defined = [control for control in controls if control.id in used]

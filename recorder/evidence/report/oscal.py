@@ -41,7 +41,6 @@ def oscal(report: Report) -> bytes:
         "version": str(report.version),
         "oscal-version": OSCAL_VERSION,
         "props": _props([("coverage", report.summary.coverage)]),
-        "links": [{"href": f"#{plan['uuid']}", "rel": "reference"}],
         "remarks": "\n\n".join(map(_text, [*report.summary.warnings, report.caveat])),
     }
     document = {
@@ -137,4 +136,5 @@ def _text(text: str) -> str:
 
 
 def _uuid(*content: object) -> str:
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{_NAMESPACE}:{digest(canonical(content)).hex()}"))
+    """From a hash, so that it repeats, but marked as version 4: compliance-trestle follows no link to another."""
+    return str(uuid.UUID(bytes=digest(canonical(content))[:16], version=4))

@@ -20,7 +20,7 @@ _STRETCHES = 6
 _FIRST = 2**50  # longer than any period
 _BAR = 200
 # From the back to the front: the top and the height of each result's part of a bar that is 12 high.
-_SHAPES = {"not-applicable": (5.5, 1), "hidden": (0, 2), "held": (9, 3), "unobserved": (5, 7), "breached": (0, 12)}
+_SHAPES = {"not-applicable": (5.5, 1), "hidden": (0, 2), "unobserved": (5, 7), "breached": (0, 12), "held": (9, 3)}
 
 
 class Chosen(NamedTuple, Generic[T]):

@@ -72,6 +72,11 @@ def test_a_change_keeps_its_id_in_another_period(demo, report):
     assert all(item in report.cluster["changes"] for item in part)
 
 
+def test_a_period_of_one_instant_has_the_results_of_its_snapshot(demo):
+    controls = demo[0]("demo", "--from", "stock", "--to", "stock").cluster["controls"]
+    assert [item["result"] for item in controls if item["control"] == AUDIT_LOGGING] == ["breached"]
+
+
 def test_the_page_can_run_and_fetch_nothing(report):
     page = report.page
     (policy,) = (found["content"] for _, found in page.tags if found.get("http-equiv") == "Content-Security-Policy")
