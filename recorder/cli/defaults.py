@@ -124,10 +124,7 @@ def show(
         source = catalogue.installer(installer, component, kubernetes).source
         doubt = " (assumed for this version)" if baseline.installer.assumed else ""
         terminal.line((stock.TITLES[installer], "bold"), f", from {source}{doubt}" if source else ": nothing is known")
-    cells = [
-        [row["setting"], row["type"] or "", terminal.value_text(row["default"]), _cell(row, installer)] for row in rows
-    ]
-    terminal.table(("setting", "type", "default", installer), cells)
+    terminal.table(("setting", "type", "default", installer), [_cells(row, installer) for row in rows])
 
 
 def _certainty(baseline: Baseline, setting: str) -> str:
@@ -136,10 +133,10 @@ def _certainty(baseline: Baseline, setting: str) -> str:
     return "unknown" if not baseline.is_certain(setting) else "assumed" if baseline.installer.assumed else "known"
 
 
-def _cell(row: dict[str, Json], installer: str) -> str:
-    if row.get("stock") in ("varies", "unknown"):
-        return f"({row['stock']})"
-    return "" if row[installer] is None else terminal.value_text(row[installer])
+def _cells(row: dict[str, Json], installer: str) -> list[str]:
+    own = "" if row[installer] is None else terminal.value_text(row[installer])
+    doubt = f"({row['stock']})" if row.get("stock") in ("varies", "unknown") else ""
+    return [row["setting"], row["type"] or "", terminal.value_text(row["default"]), doubt or own]
 
 
 def learn(
