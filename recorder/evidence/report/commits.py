@@ -45,7 +45,7 @@ def matches(scope: Scope, changes: Sequence[Entry]) -> dict[str, Code]:
         read = [item for span, item in sources if span.since <= number < (span.until or number + 1)]
         if change.setting is None and change.change == "changed":
             return _REDACTED
-        return _UNREAD if any(item.outcome in ("failed", "denied") for item in read) else NO_MATCH if read else _NO_CODE
+        return _NO_CODE if not read else NO_MATCH if all(item.complete for item in read) else _UNREAD
 
     return {change.id: found.get(change.id) or unmatched(change) for change in changes}
 

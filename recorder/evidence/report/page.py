@@ -14,7 +14,7 @@ from schemas.findings import Severity, weight
 from schemas.state import INCOMPLETE
 
 T = TypeVar("T")
-ROWS, LEAST_ROWS = 300, 10  # of one kind, shared among the clusters; and for each cluster
+ROWS, LEAST_ROWS = 150, 10  # of one kind, shared among the clusters; and for each cluster
 _MOST_IN_FULL = 3  # clusters whose every control gets a row
 _STRETCHES = 6
 _FIRST = 2**50  # longer than any period

@@ -64,6 +64,11 @@ def test_an_estate_lists_a_retired_cluster_and_says_when_it_was_not_recorded(wor
     assert "old (retired)" in report.page.text("controls")
     assert export(world, 0, 6, "old").cluster["state"] == "active"
 
+    assert world.run("prune", "prod", "--before", past.time(15)).status == 0
+    gone = export(world, 0, 5, "--all").json["clusters"][1]
+    assert (gone["state"], lapses(gone)) == ("not recorded", [("pruned", 5)])
+    assert "held" not in {item["result"] for item in gone["controls"]}
+
 
 def test_findings_have_their_own_times_and_nothing_later_alters_a_period(world):
     past.record(world, 0)
