@@ -87,4 +87,4 @@ def component_of(subject: str) -> str:
 def node_of(subject: str) -> str | None:
     """The node that a subject such as `kubelet/w1` or `Node/w1` lives on."""
     kind, *names = subject.split("/")
-    return names[0] if names and kind in (*COMPONENTS, "Node") and names[0] != "*" else None
+    return names[0] if names and kind in (*COMPONENTS, "Node", "Permissions") and names[0] != "*" else None

@@ -19,6 +19,7 @@ _SIMULATED = (
 _STORY = {
     "stock": "A stock 1.33.4 cluster, with its kubeadm.yaml declared.",
     "hardened": "Someone hardens ten settings by editing files on cp1.",
+    "unchanged": "A little later, all is as it was.",
     "upgrading": "`kubeadm upgrade apply` to 1.34.3 is under way.",
     "upgraded": "kubeadm reports success, and warns of nothing.",
     "restarted": "The kubelet restarts on the new version.",
@@ -32,13 +33,14 @@ def demo(context: typer.Context, form: options.Format = "table") -> None:
     Example: cprec demo --db demo.db
     """
     from recorder.demo.replay import CLUSTER, SIMULATED, replay
+    from recorder.forensics.triage import as_recorded
 
     path = options.globals_of(context).db or data_folder() / "demo.db"
     if form == "json":
         terminal.tell(_NOTICE)
         latest = {result.cluster: result for _, result in replay(path)}
         real, made_up = (
-            [reports.finding_row(episode) for episode in reports.ordered(latest[cluster.name].open)]
+            [reports.finding_row(episode) for episode in as_recorded(path, reports.ordered(latest[cluster.name].open))]
             for cluster in (CLUSTER, SIMULATED)
         )
         formats.print_json({"replay": True, "database": str(path), "findings": real, "simulated": made_up})

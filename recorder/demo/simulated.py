@@ -35,15 +35,15 @@ CODE = f"""module "eks" {{
 
 
 def takes(beside: Sequence[Take]) -> Iterator[Take]:
-    """One for each of the real cluster's, at its time and under its tag. The third and fourth bring the changes."""
+    """One for each of the real cluster's, at its time and under its tag."""
     replies = _healthy()
-    for number, real in enumerate(beside):
-        if number == 2:
+    for real in beside:
+        if real.tag == "upgrading":
             _update(replies, "LoggingUpdate", real.at)
             replies["DescribeCluster"]["logging"] = {"clusterLogging": [{"types": ["api", "audit"], "enabled": False}]}
             _update(replies, "AddonUpdate", real.at, "coredns")
             replies["DescribeAddon coredns"] = _coredns("v1.12.2-eksbuild.4")
-        if number == 3:
+        if real.tag == "upgraded":
             replies["ListAccessEntries"] = [_CONTRACTOR]
             replies[f"DescribeAccessEntry {_CONTRACTOR}"] = {"principalArn": _CONTRACTOR, "type": "STANDARD"}
             grant = {"policyArn": _ADMIN, "accessScope": {"type": "cluster", "namespaces": []}}

@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 
 from recorder.compare.baseline import Baseline
 from recorder.compare.effective import Settings
+from recorder.compare.topology import Topology
 from recorder.compare.views import Views
 from recorder.store import spans, states
 from recorder.store.spans import Choice, Span
 from schemas.catalogue.lookup import Catalogue
-from schemas.clouds.subjects import PUBLISHED, provider_of
+from schemas.clouds.subjects import PROVIDERS, PUBLISHED, provider_of
 from schemas.objects.kinds import KINDS_SUBJECT
 from schemas.records import COMPONENTS, CONTROL_PLANE, PROCESS, View, component_of, node_of
 from schemas.rules.model import Rules
@@ -22,6 +23,25 @@ SERVERS = (*CONTROL_PLANE, "etcd")
 INSTALLER_VIEWS = ("regenerated", "declared")
 
 
+class _Remembered(Topology):
+    """Versions and installers are asked for again and again, in each of a history's many states."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._best: dict[tuple[str, str], list[Slot]] = {}
+        self._versions: dict[str, str | None] = {}
+
+    def best_first(self, subject: str, view: str) -> list[Slot]:
+        if (subject, view) not in self._best:
+            self._best[subject, view] = super().best_first(subject, view)
+        return self._best[subject, view]
+
+    def version(self, subject: str) -> str | None:
+        if subject not in self._versions:
+            self._versions[subject] = super().version(subject)
+        return self._versions[subject]
+
+
 class Focused(Views):
     """Views that list only some subjects, so that the rest of the state is never compared."""
 
@@ -29,6 +49,7 @@ class Focused(Views):
         self, state: State, catalogue: Catalogue, rules: Rules, baselines: Baselines, focus: Collection[str]
     ) -> None:
         super().__init__(state, catalogue, rules)
+        self.topology = _Remembered(state)
         self._baselines = baselines
         self.focus = focus
 
@@ -58,7 +79,7 @@ def names_one(pattern: str | None) -> bool:
 
 def is_node(subject: str) -> bool:
     """Whether it comes and goes with a worker."""
-    return component_of(subject) in ("Node", "kubelet", "Host")
+    return component_of(subject) in ("Node", "kubelet", "Host", "Permissions")
 
 
 def is_gate(subject: str, setting: str | None) -> bool:
@@ -68,7 +89,7 @@ def is_gate(subject: str, setting: str | None) -> bool:
 def is_background(slot: Slot, views: Collection[View]) -> bool:
     """Whether the values of other subjects can follow from it: a version, an installer's config, a default."""
     kind, _, name = slot.subject.partition("/")
-    if provider_of(kind):
+    if kind in PROVIDERS:
         return name in ("cluster", PUBLISHED) or name.endswith("*")
     if kind in COMPONENTS:
         return name == "*" or (kind in SERVERS and slot.part == PROCESS)

@@ -85,6 +85,8 @@ def main(folder):
     subprocess.run([LAB, "harden"], check=True)
     wait_until(settled)
     snapshot("hardened")
+    time.sleep(90)  # a control holds only between two snapshots that both show it
+    snapshot("unchanged")
     with subprocess.Popen([LAB, "upgrade", "1.34.3"]) as upgrade:
         wait_until(lambda result: result.views.topology.version("kube-apiserver/cp1") == "1.34.3")
         snapshot("upgrading")
