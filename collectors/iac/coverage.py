@@ -53,7 +53,8 @@ def _reading(source: str, found: Found, before: Before, notes: list[str]) -> Rea
     folders = [f"{name}/" for name in broken]
     for name, result in found.results.items():
         if result.empty and _used_to_declare(name, found, before):  # as a failed `command > file` leaves it
-            problem = "it is empty now. Restore it, or remove it if it is meant to be."
+            state = "encrypted" if result.encrypted else "empty"
+            problem = f"it is {state} now. Restore it, or remove it if it is meant to be."
             broken[name] = FileError(result.culprit or name, 1, problem)
         elif result.problem is None:
             observations += result.observations

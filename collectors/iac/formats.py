@@ -4,15 +4,21 @@ A file belongs to the first format that recognises it, and is otherwise tried as
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from collectors.context import Parsing
 from collectors.iac import eksctl, kubeadm_config, kubeadm_patches, manifests
 from collectors.iac.model import CodeFile, Declaration, Format, Parsed
 from collectors.iac.selection import Selection
+from collectors.installers import expectations
+from collectors.installers.bare import pods
 from collectors.installers.k3s import format as k3s
 from collectors.installers.kops import format as kops
+from collectors.installers.kubespray import format as kubespray
 from collectors.installers.talos import format as talos
 from collectors.terraform import format as terraform
 from collectors.terraform.files import is_binary_plan
@@ -20,9 +26,10 @@ from schemas import yamltext
 from schemas.errors import FileError
 from schemas.records import Observation
 
-SEPARATE = (terraform.FORMAT, eksctl.FORMAT)  # each file speaks for itself, so its result can be cached
+SEPARATE = (terraform.FORMAT, eksctl.FORMAT, expectations.FORMAT)  # each file speaks for itself, so it can be cached
 # One file can bear on another.
-RELATED = (kubeadm_patches.FORMAT, kubeadm_config.FORMAT, kops.FORMAT, talos.FORMAT, k3s.FORMAT)
+RELATED = tuple(each.FORMAT for each in (kubeadm_patches, kubeadm_config, pods, kops, talos, k3s, kubespray))
+_AMONG_OBJECTS = (kubeadm_config.FORMAT, pods.FORMAT)  # whose documents may share a file with manifests
 FORMATS = (*SEPARATE, *RELATED)
 SUFFIXES = frozenset(manifests.SUFFIXES).union(*(kind.suffixes for kind in FORMATS))
 _SAYS_SOMETHING = re.compile(r"^[ \t]*(?!#|(?:---|\.\.\.)[ \t\r]*(?:#|$))\S", re.MULTILINE)
@@ -49,6 +56,9 @@ def parse(
         return faulty(error, foreign=suffix == "" or not plain)
     if not _SAYS_SOMETHING.search(file.text):
         return Parsed(notes=(f"{name}:1: the file is empty, and declares nothing.",), empty=True)
+    if file.text.startswith("$ANSIBLE_VAULT;"):
+        note = f"{name}:1: no opinion: it is encrypted with Ansible Vault, and what it sets or overrides is not seen."
+        return Parsed(notes=(note,), empty=True, encrypted=True)
     formats = [kind for kind in FORMATS if suffix is None or suffix in kind.suffixes]
     kind = next((kind for kind in formats if kind.recognises(file)), None)
     if kind in RELATED:
@@ -77,25 +87,27 @@ def parse_together(waiting: Sequence[Waiting], parsing: Parsing) -> list[Parsed]
     results = {
         kind: kind.read(list({each.file.path: each.file for each in waiting if each.kind is kind}.values()), parsing)
         for kind in RELATED
+        if any(each.kind is kind for each in waiting)
     }
     return [_with_objects(results[each.kind][each.file.path], each, parsing) for each in waiting]
 
 
 def _with_objects(result: Declaration | FileError, waiting: Waiting, parsing: Parsing) -> Parsed:
     selection = waiting.selection
-    if selection and waiting.kind is kubeadm_config.FORMAT and isinstance(result, Declaration):
+    if selection and waiting.kind in _AMONG_OBJECTS and isinstance(result, Declaration):
         try:
             objects = manifests.read_manifest(waiting.file, parsing, selection) or Declaration()
         except FileError as error:
             return faulty(error)
         statements, notes = result.statements + objects.statements, result.notes + objects.notes
-        result = Declaration(statements, notes, result.patch_folders, objects.skipped)
+        read = Counter(Pod=len(result.statements) if waiting.kind is pods.FORMAT else 0)
+        result = Declaration(statements, notes, result.patch_folders, dict(Counter(objects.skipped) - read))
     return finished(result, waiting.file.path, selection or Selection())
 
 
 def finished(result: Declaration | FileError, name: str, selection: Selection) -> Parsed:
     if isinstance(result, FileError):
-        return faulty(result)
+        return replace(faulty(result), culprit=result.path if result.path != name else None)
     result = selection.applied(result)
     observations = tuple(
         Observation(

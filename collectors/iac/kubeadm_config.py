@@ -1,4 +1,4 @@
-"""kubeadm configuration files, and KubeletConfiguration files beside them."""
+"""kubeadm configuration files, and KubeletConfiguration files and drop-ins, beside them or alone."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ import msgspec
 
 from collectors.context import Parsing
 from collectors.iac.model import CodeFile, Declaration, Format, Statement
+from collectors.installers.bare import dropins
 from collectors.kubeadm import registration
 from collectors.kubeadm.components import SECTIONS, component_document, defaults_for, governed
 from collectors.kubeadm.derived import version_of
@@ -37,6 +38,7 @@ class _Context:
     cluster: Field | None
     lone_kubelets: list[Field]  # in files without a ClusterConfiguration
     lone_nodes: list[Field]
+    drop_in: bool
 
     def kubelet_defaults(self) -> Defaults:
         return self.parsing.catalogue.get("kubelet", version_of(self.cluster))
@@ -67,9 +69,11 @@ def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration 
             found[file.path] = error
     clusters = [top for tops in parsed.values() for top in _of_kind(tops, CLUSTER)]
     lone = [pair for tops in parsed.values() if not _of_kind(tops, CLUSTER) for pair in tops]
+    only_kubelets = [path for path, tops in parsed.items() if all(kind == KUBELET for kind, _ in tops)]
+    drop_ins = set(filter(dropins.is_drop_in, only_kubelets))
     for path, tops in parsed.items():
         cluster = next(iter(_of_kind(tops, CLUSTER) or clusters), None)
-        context = _Context(parsing, cluster, _of_kind(lone, KUBELET), _of_kind(lone, *_REGISTERS))
+        context = _Context(parsing, cluster, _of_kind(lone, KUBELET), _of_kind(lone, *_REGISTERS), path in drop_ins)
         try:
             found[path] = declaration = _declaration(tops, context)
             declaration.notes += [
@@ -78,6 +82,7 @@ def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration 
             ]
         except FileError as error:
             found[path] = error
+    dropins.lay_over(found, drop_ins)
     return found
 
 
@@ -117,10 +122,15 @@ def _documents(
             yield f"{name}/*", FLAGS, document, defaults_for(name, top, parsing)
         if not _of_kind(tops, KUBELET) and (implied := _implied(top, context)).locations:
             yield "kubelet/*", CONFIG, implied, kubelet
+    elif kind == KUBELET and (context.drop_in or not context.cluster):  # no installer has a hand in these
+        document = msgspec.structs.replace(kubelet_document(top, None, kubelet, parsing.secrets), facts={})
+        if context.drop_in:
+            written = tuple(name for name in document.unknown if name in document.locations)
+            document = msgspec.structs.replace(document, complete=False, unknown=written)
+        yield "kubelet/*", CONFIG, document, kubelet
     elif kind == KUBELET:
         # The file of a ClusterConfiguration elsewhere says for itself what it implies.
-        elsewhere = context.cluster and Field.top(top.file, YamlDocument({}))
-        cluster = context.cluster if _of_kind(tops, CLUSTER) else elsewhere
+        cluster = context.cluster if _of_kind(tops, CLUSTER) else Field.top(top.file, YamlDocument({}))
         yield "kubelet/*", CONFIG, kubelet_document(top, cluster, kubelet, parsing.secrets), kubelet
     elif kind in _REGISTERS and (flags := registration.registration_document(top, kubelet, parsing.secrets)):
         yield f"kubelet/{registration.node_name(top)}", REGISTRATION + _REGISTERS[kind], flags, kubelet
@@ -155,7 +165,7 @@ def _notes(kind: str, top: Field, context: _Context) -> Iterator[str]:
     if kind == KUBELET:
         for key in filter(unresolved, top.mapping()):
             yield f"{top.at(key).where}: a placeholder names a field, so those not listed may be set too."
-        if context.cluster and top.mapping().get("rotateCertificates") is False:
+        if context.cluster and not context.drop_in and top.mapping().get("rotateCertificates") is False:
             yield f"{top.at('rotateCertificates').where}: kubeadm turns rotateCertificates on regardless."
         return
     if kind not in KINDS:

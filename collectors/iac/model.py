@@ -63,6 +63,7 @@ class Parsed(Struct, frozen=True, array_like=True):
     empty: bool = False
     etag: str | None = None  # of an object in S3
     gaps: tuple[str, ...] | None = None
+    encrypted: bool = False  # and so as good as empty
 
 
 class CloudCode(Reading, frozen=True):
