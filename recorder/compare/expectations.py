@@ -10,8 +10,9 @@ from recorder.compare.statements import matches
 from recorder.compare.views import Views
 from schemas.clouds.subjects import PUBLISHED, UPDATES, kind_of, provider_of
 from schemas.findings import Finding
+from schemas.paths import within
 from schemas.records import Json
-from schemas.values import normalise
+from schemas.values import is_empty, normalise
 
 
 class Expected(NamedTuple):
@@ -50,19 +51,33 @@ class Expectations:
         return sorted(pattern for pattern, subjects in self._matched.items() if not subjects)
 
     def unread(self) -> list[str]:
-        pairs = (pair for pair in self.wanted if self._views.of(pair[0]).get(pair[1]) is None)
-        return sorted(f"{setting} of {subject}" for subject, setting in pairs)
+        return sorted(
+            f"{setting} of {subject}"
+            for (subject, setting), expected in self.wanted.items()
+            if _found(self._views.of(subject), setting, expected) is None
+        )
 
     def findings(self, earlier: Sequence[Finding]) -> Iterator[Finding]:
         every = (item for finding in earlier for item in finding.unstacked()) if self.wanted else ()
         standing = {(item.subject, item.setting): item for item in every if item.kind == "drift"}
         for (subject, setting), expected in self.wanted.items():
             running = self._views.of(subject)
-            value = running.get(setting)
+            value = _found(running, setting, expected)
             if value and not value.stale and not _met(running, setting, value.value, expected.value):
                 yield _finding(running, setting, value, expected)
             elif (value is None or value.stale or expected.stale) and (subject, setting) in standing:
                 yield standing[subject, setting]
+
+
+def _found(running: Settings, setting: str, expected: Expected) -> Value | None:
+    """A mapping is recorded as its keys, so one that is expected to be empty is judged by those."""
+    own = running.get(setting)
+    if not is_empty(expected.value) or (own and not is_empty(own.value)):
+        return own
+    below = {name.removeprefix(f"{setting}."): running.get(name) for name in running.names() if within(name, setting)}
+    keys = {key: value for key, value in below.items() if value and value.explicit and not is_empty(value.value)}
+    first = next(iter(keys.values()), None)
+    return first._replace(value={key: keys[key].value for key in sorted(keys)}) if first else own
 
 
 def _met(running: Settings, setting: str, value: Json, wanted: Json) -> bool:
