@@ -8,8 +8,11 @@ Text = Annotated[str, Meta(min_length=1)]
 Verb = Literal["create", "update", "patch", "delete", "deletecollection"]
 
 CLOUD_LOGS = {"cloudwatch": "eks", "cloudtrail": "eks", "cloud_logging": "gke", "activity_log": "aks"}
+OF_CALLS, OF_BOTH = ("audit:cloudtrail", "audit:activity_log"), ("audit:cloud_logging",)  # the rest are of objects
 FILE_SOURCE, SSH_SOURCE = "audit:file", "audit:ssh"  # + `:PATH`, and `:HOST:PATH`
 LOST = "A stretch of the log may be lost"  # in a coverage's detail, this keeps attribution from being certain
+SKIPPED = "malformed line"  # and so does this
+LATE = 25 * 60_000  # milliseconds after which every event is taken to have arrived in a provider's log
 GROUP = "group:"  # in `trusted_actors`
 FILE_TIMES = "file-times"  # a part of `Host/NAME`, whose facts are {subject: {part: {path, modified, owner, content}}}
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 from typing import Literal
 
 from schemas.records import Json
@@ -36,6 +37,7 @@ _DECIMAL = {
 }
 
 
+@lru_cache(maxsize=512)
 def nanoseconds(text: str) -> int:
     """A Go duration such as `1h30m`. Raises ValueError."""
     body = text[1:] if text[:1] in ("+", "-") else text
@@ -44,7 +46,7 @@ def nanoseconds(text: str) -> int:
     terms = _TERM.findall(body)
     if not terms or "".join(number + unit for number, unit in terms) != body:
         raise ValueError(f"{text!r} is not a duration such as 90s or 1h30m")
-    total = sum(int(Fraction(number) * _UNITS[unit]) for number, unit in terms)
+    total = sum(int((Fraction(number) if "." in number else int(number)) * _UNITS[unit]) for number, unit in terms)
     return -total if text[0] == "-" else total
 
 
@@ -79,7 +81,12 @@ def amount(text: str) -> Fraction:
 def _quantity(value: Json) -> str:
     if isinstance(value, str) and value.endswith("%"):
         return f"{_float(value[:-1])}%"
-    number = amount(str(value))
+    return _shortest(str(value))
+
+
+@lru_cache(maxsize=512)
+def _shortest(text: str) -> str:
+    number = amount(text)
     if not number:
         return "0"
     # The shortest exact spelling, so that equal amounts are equal text however they were written.

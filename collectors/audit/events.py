@@ -7,6 +7,7 @@ from urllib.parse import parse_qs
 
 from collectors.kubernetes.objects import at, items, mapping, text
 from schemas.audit import Verb, Write, is_component
+from schemas.clouds.subjects import PROVIDERS
 from schemas.objects import kinds
 from schemas.records import OBJECT, Json
 from schemas.state import State
@@ -15,6 +16,8 @@ VERBS: tuple[Verb, ...] = get_args(Verb)
 _LONGEST = 300  # of any text: a client chooses its own agent and audit ID
 _LONGEST_SUBJECT = 1200
 _MOST_GROUPS = 200
+_RESERVED = (*PROVIDERS, "unknown", "(redacted)")  # names that mean something else as an actor
+_PEOPLE = ("system:admin", "system:anonymous")
 _KEPT_SUBRESOURCES = (None, "scale", "finalize")  # the others change nothing that is recorded
 
 
@@ -66,7 +69,7 @@ def write_among(event: Json, recorded: Mapping[tuple[str, str], Recorded]) -> Wr
         at=_time(event),
         subject=_subject(event, kind, verb),
         verb="create" if verb in ("patch", "update") and code == 201 else verb,  # as a first `apply` does
-        actor=_cut(actor),
+        actor=f"user:{actor}" if actor in _RESERVED else _cut(actor),
         groups=groups,
         acting_as=_cut(text(event, "impersonatedUser", "username") or "") or None,
         # Clients can add addresses in front, but the last is that of the connection itself.
@@ -81,7 +84,7 @@ def write_among(event: Json, recorded: Mapping[tuple[str, str], Recorded]) -> Wr
 def _upkeep(write: Write, kind: Recorded) -> bool:
     """What controllers do all day: tending nodes, and sweeping each kind out of a namespace that goes."""
     if kind.label == "Node":
-        return write.actor.startswith(("system:", "eks:")) and write.actor != "system:admin" and not write.acting_as
+        return write.actor.startswith(("system:", "eks:")) and write.actor not in _PEOPLE and not write.acting_as
     return is_component(write) and write.verb == "deletecollection"
 
 

@@ -13,20 +13,26 @@ from recorder.store.clusters import ClusterRow
 from schemas import paths
 from schemas.records import Document, Json, View
 
-__all__ = ["UNKNOWN", "Attribution", "attribute"]
+__all__ = ["UNKNOWN", "Attribution", "actor_of", "attribute"]
 
 _EVIDENCE = (from_logs, from_provider, from_managers, from_files, from_code, from_upgrade)  # the best first
+_RECREATED = Attribution(evidence="The cluster was recreated between the two reads.")
 
 
 def attribute(
     db: sqlite3.Connection, cluster: ClusterRow, changes: Sequence[Change], view: View = "running"
 ) -> list[Attribution]:
     """One for each change in that view, from all the evidence that is recorded by now."""
-    record = Record(db, cluster.id)
-    return [_best(case) if (case := _case(record, change, view)) else Attribution() for change in changes]
+    record = Record(db, cluster)
+    return [actor_of(record, change, view) for change in changes]
 
 
-def _best(case: Case) -> Attribution:
+def actor_of(record: Record, change: Change, view: View) -> Attribution:
+    if (case := _case(record, change, view)) is None:
+        return Attribution()
+    last = case.intervals[-1]
+    if view != "declared" and record.is_recreated((last.old.number, last.new.number)):
+        return _RECREATED  # a write to the one cluster says nothing of the other
     return next(filter(None, (evidence(case) for evidence in _EVIDENCE)), Attribution())
 
 
@@ -35,7 +41,7 @@ def _case(record: Record, change: Change, view: View) -> Case | None:
     moves = [move for move in record.moves(change.subject, change.between) if move.slot.view == view]
     if change.setting is None:
         moves = [move for move in moves if (move.before if change.change == "added" else move.after) is None][-1:]
-    else:
+    elif len(moves) > 1:
         moves = [
             move for move in moves if _part(move.before, change.setting) != _part(move.after, change.setting)
         ] or moves
@@ -46,10 +52,12 @@ def _case(record: Record, change: Change, view: View) -> Case | None:
 def _part(document: Document | None, setting: str) -> dict[str, Json]:
     """A change can be about an item inside a setting, or about several settings."""
     settings = document.settings if document else {}
+    start = setting[:1]
     return {
         name: value
         for name, value in settings.items()
-        if paths.within(name, setting) or paths.within(setting, name) or setting.startswith(f"{name}[")
+        if name[:1] == start
+        and (paths.within(name, setting) or paths.within(setting, name) or setting.startswith(f"{name}["))
     }
 
 

@@ -12,12 +12,13 @@ from collectors.audit.model import Asked, LogRead
 from collectors.deadline import Deadline
 from collectors.kubernetes.survey import failure
 from collectors.outside import Outside
+from recorder.attribution.chatter import chatter
 from recorder.attribution.trust import out_of_band, untrusted
 from recorder.compare.views import Views
 from recorder.setup import Setup
 from recorder.store import writes
 from recorder.store.clusters import ClusterRow
-from schemas.audit import Write
+from schemas.audit import SKIPPED, Write
 from schemas.config import Cluster
 from schemas.findings import Finding, Transition
 from schemas.records import Json
@@ -94,7 +95,7 @@ def read_logs(
             audited.coverage[source] = Coverage(source, "failed", f"not tried, because {cause} failed.", cause)
             continue
         done = _awaited(source, reads[source], cursors.get(source), cluster.seconds)
-        skipped = f" Skipped {counted(done.skipped, 'malformed line')}." if done.skipped else ""
+        skipped = f" Skipped {counted(done.skipped, SKIPPED)}." if done.skipped else ""
         detail = secrets.redact({"detail": (done.detail + skipped).strip()})["detail"]
         audited.coverage[source] = Coverage(source, done.outcome, detail)
         cleaned = [_less_secrets(write, secrets) for write in done.writes]
@@ -103,6 +104,10 @@ def read_logs(
             audited.cursors[source] = done.cursor
     recent = dict.fromkeys(write for new in audited.new.values() for write in new if write.at >= watched)
     audited.untrusted = untrusted(recent, cluster)
+    if row:
+        found = {write for new in audited.new.values() for write in new}
+        repeats = chatter(db, row.id, cluster, now.state, found).difference(audited.untrusted)
+        audited.new = {source: [one for one in new if one not in repeats] for source, new in audited.new.items()}
     return audited
 
 

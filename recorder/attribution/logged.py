@@ -11,6 +11,7 @@ from recorder.store import writes
 from recorder.store.documents import REDACTED
 from schemas.audit import Write
 from schemas.objects import kinds
+from schemas.records import component_of
 
 _FARTHEST = 900_000  # milliseconds outside an interval in which a write that was logged inside it is still found
 _CALL_TO_START = 5_000  # from a call of a provider to the update that it starts
@@ -26,13 +27,13 @@ class Suspect(NamedTuple):
 
 
 def from_logs(case: Case) -> Attribution | None:
-    if case.view != "running" or not case.moves:
+    if case.view != "running" or not case.moves or not case.record.has_writes:
         return None
     subject = case.change.subject
     suspects = [item for item in _suspects(case, subject) if _can_touch(item.write, case)]
     suspects = [item for item in suspects if item.timing != "near"] or suspects
     named = [item for item in suspects if item.write.subject == subject]
-    if able := [item for item in named if _explains(item.write, case)]:
+    if able := [item for item in named if _explains(item.write, case)] or _first_put(named, case):
         rivals = named + [item for item in suspects if item.write.verb == "deletecollection" and _went(case)]
         return _verdict(case, _foremost(able, case), rivals, exact=True)
     # Without a name, only a sole actor is worth naming.
@@ -53,6 +54,12 @@ def _explains(write: Write, case: Case) -> bool:
     if case.change.setting is not None:
         return write.verb not in _GONE or write.operation is not None  # a provider can delete a part
     return write.verb in _GONE if _went(case) else write.verb == "create"
+
+
+def _first_put(named: list[Suspect], case: Case) -> list[Suspect]:
+    """Azure has one operation to create and to update, and its log does not always say which it was."""
+    puts = [item for item in named if (item.write.operation or "").lower().endswith("/write")]
+    return [] if _went(case) else puts[:1]
 
 
 def _can_touch(write: Write, case: Case) -> bool:
@@ -130,7 +137,9 @@ def _verdict(case: Case, chosen: Suspect, rivals: list[Suspect], exact: bool) ->
         doubts.append("That is just outside the two reads, if the clocks agree.")
     if any(update.automatic for update in updates_behind(case)):
         doubts.append("The provider also updated it then.")
-    if gaps := case.record.gaps((case.intervals[0].old.number, case.intervals[-1].new.number)):
+    if case.change.setting and component_of(case.change.subject) == "Node":
+        doubts.append("The writes of kubelets and controllers to nodes are not kept.")
+    if gaps := case.record.gaps(case.change.subject, case.intervals[0].old, case.intervals[-1].new):
         doubts.append(f"Another write may be missing from {some(gaps)}.")
     deed = did(write) if write.may_be(case.change.subject) else did(write, write.subject)
     how = "".join(f" {word} {text}" for word, text in (("from", write.address), ("with", write.agent)) if text)

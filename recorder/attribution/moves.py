@@ -3,16 +3,18 @@
 import sqlite3
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
 
-from recorder.store import documents, snapshots
+from recorder.store import documents, snapshots, writes
+from recorder.store.clusters import ClusterRow
 from recorder.store.snapshots import Snapshot
 from recorder.store.states import coverage_slot
-from schemas.audit import FILE_SOURCE, LOST, SSH_SOURCE
+from schemas.audit import FILE_SOURCE, LATE, LOST, OF_BOTH, OF_CALLS, SKIPPED, SSH_SOURCE
 from schemas.clouds import subjects
 from schemas.clouds.subjects import Provider, Update
 from schemas.records import Document
@@ -23,6 +25,7 @@ _VERSIONS = f"""
     FROM slots s CROSS JOIN versions v ON v.slot = s.id JOIN documents d ON d.id = v.document
     WHERE s.cluster = ? AND s.subject = ? {{more}} ORDER BY s.id, v.since
 """
+_SINCE = itemgetter(0)
 Held = tuple[int, str | None]  # from this snapshot on, this body or none
 
 
@@ -38,11 +41,15 @@ class Move(NamedTuple):
 class Record:
     """One cluster's history, as attribution asks about it."""
 
-    def __init__(self, db: sqlite3.Connection, cluster: int) -> None:
-        self.db, self.cluster = db, cluster
+    def __init__(self, db: sqlite3.Connection, cluster: ClusterRow) -> None:
+        self.db, self.cluster = db, cluster.id
+        self.has_writes = writes.any_kept(db, cluster.id)
+        self._recreations = snapshots.recreations(db, cluster, cluster.first, cluster.epoch)
+        self._document = lru_cache(maxsize=256)(_document)
         self.snapshot = cache(self._snapshot)
         self.updates = cache(self._updates)
-        self._slots = cache(self._history)
+        self._slots = lru_cache(maxsize=4096)(self._history)
+        self._decoded = cache(lambda body: documents.decode(body, Coverage))
         self._coverage = cache(lambda source: self._history("coverage", source).get(coverage_slot(source), []))
 
     def moves(self, subject: str, between: tuple[int, int]) -> list[Move]:
@@ -51,17 +58,19 @@ class Record:
         for slot, held in self._slots(subject).items():
             for index in range(_index(held, between[0]) + 1, _index(held, between[1]) + 1):
                 before = held[index - 1][1] if index else None
-                found.append(Move(slot, held[index][0], _document(before), _document(held[index][1])))
+                found.append(Move(slot, held[index][0], self._document(before), self._document(held[index][1])))
         return sorted(found, key=lambda move: move.snapshot)
 
     def held(self, subject: str, snapshot: int) -> Iterator[tuple[Slot, Document]]:
         for slot, held in self._slots(subject).items():
-            if (index := _index(held, snapshot)) >= 0 and (document := _document(held[index][1])):
+            if (index := _index(held, snapshot)) >= 0 and (document := self._document(held[index][1])):
                 yield slot, document
 
     def last_read(self, slot: Slot, snapshot: int) -> int:
         """The last snapshot, up to this one, that read the slot."""
-        coverage = self.coverage(slot.source, snapshot) or Coverage(slot.source, "ok")
+        coverage = self.coverage(slot.source, snapshot)
+        if coverage is None or not (coverage.stale or coverage.last_read):
+            return snapshot
         stale = (item.last_read for item in coverage.stale if (item.subject, item.view, item.part) == slot[1:])
         return next(stale, None) or coverage.last_read or snapshot
 
@@ -69,25 +78,34 @@ class Record:
         held = self._coverage(source)
         index = _index(held, snapshot)
         body = held[index][1] if index >= 0 else None
-        return documents.decode(body, Coverage) if body else None
+        return self._decoded(body) if body else None
 
     def prompt(self, source: str, snapshot: int) -> bool:
         """Whether that snapshot read all that the log had been told by then. A provider's logs lag."""
         coverage = self.coverage(source, snapshot)
         return source.startswith((FILE_SOURCE, SSH_SOURCE)) and coverage is not None and coverage.outcome == "ok"
 
-    def gaps(self, between: tuple[int, int]) -> list[str]:
-        """The logs that may lack a write from that period: they lost a stretch, or have not caught up since."""
-        return [source for source in self._logs if self._has_gap(source, between)]
+    def is_recreated(self, between: tuple[int, int]) -> bool:
+        return bisect_right(self._recreations, between[0]) != bisect_right(self._recreations, between[1])
 
-    def _has_gap(self, source: str, between: tuple[int, int]) -> bool:
-        held, behind = self._coverage(source), False
-        for since, body in held[max(_index(held, between[0] + 1), 0) :]:
-            if since > between[1] and not behind:
+    def gaps(self, subject: str, old: Snapshot, new: Snapshot) -> list[str]:
+        """The logs that may lack a write to it from that period: they lost a stretch, or have not caught up since."""
+        of_cloud = subjects.provider_of(subject) is not None
+        bearing = (source for source in self._logs if source in OF_BOTH or (source in OF_CALLS) == of_cloud)
+        return [source for source in bearing if self._has_gap(source, old, new)]
+
+    def _has_gap(self, source: str, old: Snapshot, new: Snapshot) -> bool:
+        held, behind, last = self._coverage(source), False, new.number
+        if not source.startswith((FILE_SOURCE, SSH_SOURCE)):
+            last = (snapshots.in_force(self.db, self.cluster, new.at + LATE) or new).number + 1
+            if self.snapshot(last) is None and held[-1][1]:  # events may still arrive
+                return True
+        for since, body in held[max(_index(held, old.number + 1), 0) :]:
+            if since > last and not behind:
                 break
             if body:
-                coverage = documents.decode(body, Coverage)
-                if LOST in coverage.detail:
+                coverage = self._decoded(body)
+                if LOST in coverage.detail or SKIPPED in coverage.detail:
                     return True
                 behind = not coverage.complete
         return behind
@@ -127,7 +145,7 @@ class Record:
 
 
 def _index(held: list[Held], snapshot: int) -> int:
-    return bisect_right(held, snapshot, key=lambda item: item[0]) - 1
+    return bisect_right(held, snapshot, key=_SINCE) - 1
 
 
 def _document(body: str | None) -> Document | None:

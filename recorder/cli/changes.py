@@ -10,7 +10,7 @@ from schemas.records import Json
 
 KEYS = (
     *("subject", "setting", "change", "before", "after", "between", "actor", "confidence", "evidence"),
-    *("by_default", "effect", "severity", "id", "location"),
+    *("by_default", "effect", "severity", "id", "location", "recreated"),
 )
 _SHORT_LIST = 3
 

@@ -51,6 +51,7 @@ def waive(
 
     Example: cprec waive 3f2a1bc09d11 --reason 'Load test' --owner platform --until 30d
     """
+    from recorder.forensics.triage import as_recorded
     from recorder.waivers import drafting
     from recorder.waivers.reading import unknown_kind
 
@@ -71,7 +72,7 @@ def waive(
     if any(episode.finding.kind == "blind" for episode in covered):
         terminal.warn("a source that cannot be read still makes `check` and `snapshot` exit with 3.")
     if form == "json":
-        formats.print_json([reports.finding_row(episode) for episode in covered])
+        formats.print_json([reports.finding_row(episode) for episode in as_recorded(decider.path, covered)])
         return
     for episode in covered:
         terminal.line(f"Waived {_named(episode)}")

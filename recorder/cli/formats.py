@@ -3,7 +3,7 @@
 import csv
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from recorder.cli.terminal import safe
 from schemas.records import Json
@@ -13,7 +13,7 @@ def print_json(value: Json) -> None:
     print(json.dumps(value, indent=2))
 
 
-def print_rows(form: str, keys: Sequence[str], rows: Sequence[Mapping[str, Json]]) -> None:
+def print_rows(form: str, keys: Sequence[str], rows: Iterable[Mapping[str, Json]]) -> None:
     if form == "json":
         print_json([{key: row[key] for key in keys} for row in rows])
         return

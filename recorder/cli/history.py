@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from recorder.attribution.actors import UNKNOWN, Attribution
+from recorder.attribution.actors import Attribution
 from recorder.cli import answers, changes, formats, options, terminal
 from recorder.cli.terminal import brief_text
 from recorder.clock import wall_clock
@@ -99,7 +99,7 @@ def _print_value(held: Held) -> None:
         terminal.line((f"at {held.location}", "dim"), indent=6)
     elif entry:
         who = entry.attribution
-        why = f": {who.evidence}" if who.evidence and who.actor != UNKNOWN else ""
+        why = f": {who.evidence}" if who.evidence else ""
         terminal.line((changes.by_whom(who) + why, "dim"), indent=6)
     elif held.since:
         terminal.line(("already so when first seen", "dim"), indent=6)

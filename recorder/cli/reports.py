@@ -164,6 +164,9 @@ def values(finding: Finding) -> Iterator[tuple[str, str]]:
     """The values that explain a finding, each with its label. Those of objects are cut short; JSON has them whole."""
     if finding.kind == "blind":
         return
+    if finding.kind == "out-of-band":
+        yield "by", value_text(finding.value)
+        return
     of_component = component_of(finding.subject) in COMPONENTS or finding.subject.startswith(POOL)
 
     def text(value: Json) -> str:

@@ -8,8 +8,9 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from itertools import chain
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -20,9 +21,13 @@ from recorder.store import database
 from schemas import times
 from schemas.errors import CprecError
 from schemas.records import Json
+from schemas.state import INCOMPLETE
 from schemas.wording import counted
 
 _GRACE_SECONDS = 1
+_UNREAD = (
+    f"SELECT cluster, source FROM coverage WHERE until_snapshot IS NULL AND outcome IN {INCOMPLETE} AND cause IS NULL"
+)
 # A table's widths come from its first rows. A longer cell pushes its row out of line, and is never cut.
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS, _WIDEST = 500, 2**20, 60
 
@@ -67,6 +72,14 @@ def _limits(db: sqlite3.Connection) -> Iterator[str]:
         yield f"pruned, and so unknown: {some(pruned)}."
     if redacted := [name for name, *_, is_redacted in rows if is_redacted]:
         yield f"part of the history of {some(redacted)} was redacted, and `changes` has no rows for that part."
+    if ended := [f"{name} at {last}" for name, _, last, *_ in rows if last and end and _is_long_before(last, end)]:
+        yield f"the record of some clusters ends earlier: {some(ended)}."
+    if stale := [f"{source} of {name}" for name, source in db.execute(_UNREAD)]:
+        yield f"the last snapshot did not read {some(stale)} in full, so values may be stale or missing."
+
+
+def _is_long_before(one: str, other: str) -> bool:
+    return datetime.fromisoformat(other) - datetime.fromisoformat(one) > timedelta(days=1)
 
 
 @contextmanager
@@ -118,7 +131,7 @@ def _print_csv(columns: Sequence[str], rows: Iterable[Sequence[Json]]) -> int:
             count += 1
             yield dict(zip(columns, row, strict=True))
 
-    formats.print_rows("csv", columns, cast("Sequence[dict[str, Json]]", named()))
+    formats.print_rows("csv", columns, named())
     return count
 
 

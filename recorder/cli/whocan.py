@@ -8,16 +8,16 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from recorder.cli import formats, options, reports, terminal
+from recorder.cli import answers, formats, options, terminal
 from recorder.clock import wall_clock
 from recorder.compare.objects.meaning.verdicts import listed
-from recorder.forensics import instants
+from recorder.forensics import cautions, instants
 from recorder.forensics.access import what, who
 from recorder.forensics.access.holdings import Holdings
+from recorder.forensics.access.iam import AWS_AUTH
 from recorder.forensics.access.question import EVERY_NAMESPACE, Words, spelled, understood
 from recorder.forensics.access.remarks import Remark
 from recorder.forensics.settings import views_at
-from recorder.gaps import present_gap
 from recorder.overview import schedule_of
 from recorder.store import clusters, database, snapshots
 from schemas import times
@@ -28,6 +28,10 @@ from schemas.wording import counted
 _Row = dict[str, Json]
 _Namespace = Annotated[str | None, typer.Option("--namespace", "-n", metavar="NS", help="Within this namespace.")]
 _RESOURCE_HELP = "Such as secrets, deploy, deployments.apps, pods/exec, secrets/NAME or /metrics."
+_DECIDING = (
+    *("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"),
+    *(AWS_AUTH, "eks/access-*", "eks/cluster", "gke/cluster", "aks/cluster"),
+)
 _NAMED = 10
 _LEVELS = ("note", "warning", "incomplete")  # the gravest is printed last, where it is seen
 _WHO = itemgetter("kind", "namespace", "name")
@@ -115,9 +119,10 @@ def _answer(
         cluster = clusters.named(db, name)
         instant = instants.resolve(db, cluster, at, now)
         answer = ask(Holdings(*views_at(db, cluster.id, instant.snapshot.number)))
-        if at is None and not cluster.retired:
-            schedule = schedule_of(db, setup, cluster)
-            reports.warn_if_old(name, present_gap(db, cluster.id, now, schedule), schedule)
+        answers.tell_end(context, db, [cluster])
+        told = cautions.at_instant(db, cluster, instant, now, about=(), schedule=schedule_of(db, setup, cluster))
+        told += cautions.unseen(db, cluster, instant, _DECIDING)
+        answer.remarks.extend(Remark("warning", text) for text in told)
         between = instant.asked is not None and instant.asked > instant.snapshot.at
         if between and (following := snapshots.numbered(db, cluster.id, instant.snapshot.number + 1)):
             with suppress(CprecError):  # the words may mean nothing there

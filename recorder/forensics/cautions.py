@@ -50,9 +50,12 @@ def at_instant(
             told.append(f"{times.readable(asked)} lies in a gap: nothing was recorded {period}. {_UNSEEN}")
         if differing := _differing(db, cluster, following, about, view):
             told.append(f"{_next(following)} differs in {_some(differing)}. That may have changed by this instant.")
-    if asked is not None and view == "running":
-        told += _of_writes(db, cluster, snapshot, asked, about)
-    return [f"{cluster.name}: {text}" for text in told]
+    if asked is not None and (other := snapshots.clock_stepped(db, cluster.id, snapshot, asked)):
+        told.append(
+            f"the recorder's clock was put back, and showed this time both after @{snapshot.number} and before "
+            f"@{other.number}. Ask by snapshot number."
+        )
+    return [f"{cluster.name}: {text}" for text in told] + unseen(db, cluster, instant, about, view)
 
 
 def of_findings(
@@ -93,12 +96,28 @@ def over_period(
 
 
 def of_epoch(db: sqlite3.Connection, cluster: ClusterRow, period: Period) -> list[str]:
-    if not period.first.number < cluster.epoch <= period.last.number:
+    first, last = period.first.number, period.last.number
+    recreations = snapshots.recreations(db, cluster, first, last)
+    told = [f"{cluster.name} was recreated before @{n}, so these are two different clusters." for n in recreations]
+    if first < cluster.epoch <= last and cluster.epoch not in recreations:
+        told.append(f"{cluster.name}: part of its state was redacted before @{cluster.epoch}, and is unknown.")
+    return told
+
+
+def unseen(
+    db: sqlite3.Connection, cluster: ClusterRow, instant: Instant, about: Sequence[str] | None, view: View = "running"
+) -> list[str]:
+    """What may have happened between the snapshot and the instant, though the next one does not differ."""
+    snapshot, told = instant.snapshot, []
+    if about == () or not (instant.is_present or instant.until > snapshot.at):
         return []
-    erased = "SELECT 1 FROM redactions WHERE cluster = ? AND snapshot = ?"
-    if db.execute(erased, (cluster.id, cluster.epoch - 1)).fetchone():
-        return [f"{cluster.name}: part of its state was redacted before @{cluster.epoch}, and is unknown."]
-    return [f"{cluster.name} was recreated before @{cluster.epoch}, so these are two different clusters."]
+    following = snapshots.numbered(db, cluster.id, snapshot.number + 1)
+    if following and (unread := _unread(db, cluster, following, about, view)):
+        told.append(f"{_next(following)} could not read {_some(unread)}. That may have changed by this instant.")
+    since = writes.between(db, cluster.id, snapshot.at + 1, instant.until) if view == "running" else ()
+    if made := [f"{one.verb} {one.subject} by {one.actor}" for one, _ in since if _concerns(one.subject, about)]:
+        told.append(f"an audit log shows writes between that snapshot and this instant: {_some(made)}.")
+    return [f"{cluster.name}: {text}" for text in told]
 
 
 def _of_sources(db: sqlite3.Connection, cluster: ClusterRow, coverage: Collection[Coverage]) -> Iterator[str]:
@@ -145,12 +164,22 @@ def _differing(
     return [f"{change.subject} {change.setting or f'({change.change})'}" for change in wanted]
 
 
-def _of_writes(
-    db: sqlite3.Connection, cluster: ClusterRow, snapshot: Snapshot, asked: int, about: Sequence[str] | None
-) -> Iterator[str]:
-    since = (write for write, _ in writes.between(db, cluster.id, snapshot.at + 1, asked))
-    if made := [f"{write.verb} {write.subject} by {write.actor}" for write in since if _concerns(write.subject, about)]:
-        yield f"an audit log shows writes between that snapshot and this instant: {_some(made)}."
+def _unread(
+    db: sqlite3.Connection, cluster: ClusterRow, following: Snapshot, about: Sequence[str] | None, view: View
+) -> list[str]:
+    """The sources that see those subjects, and that stopped being read with that snapshot."""
+    if snapshots.is_unchanged(db, cluster.id, following):
+        return []
+    was, now = (states.load_subjects(db, cluster.id, following.number - back, []).coverage for back in (1, 0))
+    lost = (item for source, item in now.items() if not item.complete and source in was and was[source].complete)
+    query = "SELECT subject FROM slots WHERE cluster = ? AND source = ? AND view = ?"
+    return sorted(
+        {
+            item.cause or item.source
+            for item in lost
+            if any(_concerns(subject, about) for (subject,) in db.execute(query, (cluster.id, item.source, view)))
+        }
+    )
 
 
 def _concerns(subject: str, about: Sequence[str] | None) -> bool:

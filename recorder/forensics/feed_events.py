@@ -19,7 +19,7 @@ from schemas.waivers import Waiver
 _ABOUT = ("kind", "severity", "subject", "setting", "message")
 _VALUES = ("value", "previous", "expected", "declared", "declared_at", "default", "trigger")
 _TERMS = ("kind", "subject", "setting", "value", "reason", "owner", "ticket", "approver")
-_WRITE = ("subject", "verb", "actor", "groups", "acting_as", "operation", "address", "agent")
+_WRITE = ("subject", "verb", "actor", "acting_as", "operation", "address", "agent")
 _BODY = f"SELECT {documents.body_or_outline('d')} FROM documents d WHERE hash = ?"
 _FINDING_AT = f"""SELECT {documents.body_or_outline("d")}, first_seen FROM finding_versions f
     JOIN documents d ON d.id = f.document WHERE cluster = ? AND f.id = ? AND since <= ? AND episode = ?
@@ -104,7 +104,7 @@ class Teller:
 
     def _write(self, source: str, content_hash: str) -> Event:
         write = documents.decode(self._body(content_hash), Write)
-        told = {"audit_id": write.id, "source": source, "document": content_hash}
+        told = {"actor_groups": write.groups, "audit_id": write.id, "source": source, "document": content_hash}
         return Event("write", write.at, content_hash, {key: getattr(write, key) for key in _WRITE} | told)
 
     def _body(self, content_hash: str) -> str | None:
@@ -115,6 +115,7 @@ class Teller:
 def change_event(entry: Entry) -> Event:
     told = ("subject", "setting", "view", "change", "before", "after", "by_default", "effect", "severity", "location")
     fields = {key: getattr(entry, key) for key in told}
+    fields |= {"change_id": entry.id, "recreated": entry.recreated}
     fields |= {"earliest": times.iso(entry.between[0]), "latest": times.iso(entry.between[1])}
     fields |= {key: getattr(entry.attribution, key) for key in ("actor", "confidence", "evidence")}
     return Event("change", entry.between[1], [entry.id, entry.between[1], entry.before, entry.after], fields)

@@ -1,13 +1,12 @@
 """The register of changes: everything that changed in a period, in order, with what it did and who did it."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
-from functools import cache, partial
-from itertools import islice
 from typing import Literal, NamedTuple
 
-from recorder.attribution.actors import Attribution, attribute
+from recorder.attribution.actors import Attribution, actor_of
+from recorder.attribution.moves import Record
 from recorder.compare.changes import Change, changes
 from recorder.compare.views import Views
 from recorder.forensics import periods
@@ -15,13 +14,12 @@ from recorder.forensics.focus import is_gate, is_node, names_one
 from recorder.forensics.judging import Judged, judged
 from recorder.forensics.periods import Period
 from recorder.forensics.replay import Replay, replay_of
-from recorder.store import snapshots
 from recorder.store.clusters import ClusterRow
 from schemas.findings import Severity, weight
 from schemas.records import COMPONENTS, Json, View, component_of
 from schemas.state import canonical, digest
 
-_BATCH = 2000
+_NOBODY = Attribution()
 
 
 class Entry(NamedTuple):
@@ -39,6 +37,7 @@ class Entry(NamedTuple):
     view: View = "running"
     by_default: bool = False
     location: str | None = None  # where the new value is written; in code, `path:line@commit`
+    recreated: bool = False  # the two values are of two clusters of one name
 
     @property
     def is_turnover(self) -> bool:
@@ -88,13 +87,22 @@ def changes_over(
     db: sqlite3.Connection, cluster: ClusterRow, period: Period, subject: str | None, views: Collection[View]
 ) -> Iterator[Entry]:
     replay = replay_for(db, cluster, period, subject, views, explain=True)
-    found = (
-        Found(item, view, location(step.now, item.change.subject, item.change.setting, view))
-        for step in replay.steps(subject)
-        for view in views
-        for item in judged(replay, step, view, explain=True)
-    )
-    return entries(db, cluster, found)
+    return entries(db, cluster, _found(replay, subject, views))
+
+
+def _found(replay: Replay, subject: str | None, views: Collection[View]) -> Iterator[Found]:
+    for shift in replay.shifts(subject):
+        if list(views) == ["running"] and (nodes := replay.turnover(shift)):
+            between = (replay.snapshot - 1, replay.snapshot)
+            for name, came in nodes.items():
+                yield Found(
+                    Judged(Change(name, None, "added" if came else "removed", None, None, between), "info"), "running"
+                )
+            continue
+        step = replay.step(shift)
+        for view in views:
+            for item in judged(replay, step, view, explain=True):
+                yield Found(item, view, location(step.now, item.change.subject, item.change.setting, view))
 
 
 def replay_for(
@@ -121,27 +129,38 @@ def location(views: Views, subject: str, setting: str | None, view: View) -> str
 
 
 def entries(db: sqlite3.Connection, cluster: ClusterRow, found: Iterable[Found]) -> Iterator[Entry]:
-    numbered, rest = cache(partial(snapshots.numbered, db, cluster.id)), iter(found)
-    while batch := list(islice(rest, _BATCH)):
-        for ((change, severity), view, place), actor in zip(batch, _actors(db, cluster, batch), strict=True):
-            earlier, later = map(numbered, change.between)
-            name = canonical([cluster.uid, view, change.between[1], change.subject, change.setting])
-            yield Entry(
-                id=digest(name).hex()[:16],
-                subject=change.subject,
-                setting=change.setting,
-                change=change.change,
-                before=change.before,
-                after=change.after,
-                effect=change.effect,
-                severity=severity,
-                snapshots=change.between,
-                between=(earlier.started if earlier else 0, later.at if later else 0),
-                attribution=actor,
-                view=view,
-                by_default=change.by_default,
-                location=place,
-            )
+    record, of_gates = Record(db, cluster), dict[object, Attribution]()
+
+    def actor(change: Change, view: View) -> Attribution:
+        """Nobody is sought for a node that came or went. The gates that one upgrade moved have one actor."""
+        if change.setting is None and is_node(change.subject):
+            return _NOBODY
+        if not (change.by_default and is_gate(change.subject, change.setting)):
+            return actor_of(record, change, view)
+        if (key := (view, change.subject, change.between)) not in of_gates:
+            of_gates[key] = actor_of(record, change, view)
+        return of_gates[key]
+
+    for (change, severity), view, place in found:
+        earlier, later = map(record.snapshot, change.between)
+        name = canonical([cluster.uid, view, change.between[1], change.subject, change.setting])
+        yield Entry(
+            id=digest(name).hex()[:16],
+            subject=change.subject,
+            setting=change.setting,
+            change=change.change,
+            before=change.before,
+            after=change.after,
+            effect=change.effect,
+            severity=severity,
+            snapshots=change.between,
+            between=(earlier.started if earlier else 0, later.at if later else 0),
+            attribution=actor(change, view),
+            view=view,
+            by_default=change.by_default,
+            location=place,
+            recreated=record.is_recreated(change.between),
+        )
 
 
 def net_changes(db: sqlite3.Connection, cluster: ClusterRow, then: Views, now: Views, view: View) -> list[Entry]:
@@ -151,18 +170,3 @@ def net_changes(db: sqlite3.Connection, cluster: ClusterRow, then: Views, now: V
         for change in changes(then, now, view)
     )
     return list(entries(db, cluster, found))
-
-
-def _actors(db: sqlite3.Connection, cluster: ClusterRow, batch: Sequence[Found]) -> list[Attribution]:
-    """Nobody is sought for a node that came or went. The gates that one upgrade moved have one actor."""
-    keys: list[tuple[object, ...]] = []
-    asked: dict[View, dict[tuple[object, ...], Change]] = {}
-    for (change, _), view, _ in batch:
-        routine = change.by_default and is_gate(change.subject, change.setting)
-        keys.append((view, change.subject, change.between, routine, None if routine else change.setting))
-        if change.setting or not is_node(change.subject):
-            asked.setdefault(view, {}).setdefault(keys[-1], change)
-    actors: dict[tuple[object, ...], Attribution] = {}
-    for view, made in asked.items():
-        actors.update(zip(made, attribute(db, cluster, list(made.values()), view), strict=True))
-    return [actors.get(key) or Attribution() for key in keys]

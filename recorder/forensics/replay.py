@@ -13,6 +13,7 @@ from recorder.forensics.focus import (
     Baselines,
     Focused,
     is_background,
+    is_node,
     matching,
     names_one,
     spans_about,
@@ -24,7 +25,7 @@ from schemas import versions
 from schemas.catalogue.lookup import Catalogue
 from schemas.catalogue.model import Defaults
 from schemas.clouds.model import ProviderDefaults
-from schemas.clouds.subjects import provider_of
+from schemas.clouds.subjects import PROVIDERS
 from schemas.objects import kinds
 from schemas.records import COMPONENTS, PROCESS, Document, View, component_of, node_of
 from schemas.rules.model import Rules
@@ -47,6 +48,15 @@ class _Frame(NamedTuple):
     background: Entries
     coverage: dict[str, Coverage]
     erased: Entries
+
+
+class Shift(NamedTuple):
+    """A step, before its views are made."""
+
+    focus: set[str]
+    was: dict[str, Entries]
+    frame: _Frame
+    redacted: set[tuple[str, str]]
 
 
 class Replay:
@@ -75,15 +85,39 @@ class Replay:
         return self._views(self.snapshot, self._frame, {}, {name for name in self._subjects if matching(name, pattern)})
 
     def steps(self, pattern: str | None) -> Iterator[Step]:
+        return (self.step(shift) for shift in self.shifts(pattern))
+
+    def shifts(self, pattern: str | None) -> Iterator[Shift]:
+        """Each is good until the next."""
         for number in sorted(self._moves):
             ending, starting = self._moves.pop(number)
             frame, was, self.snapshot = self._frame, self._apply(ending, starting), number
             moved = [*ending, *starting]
             affected = self._affected([span.slot for span in moved], frame.coverage)
             if focus := {subject for subject in affected if matching(subject, pattern)}:
-                redacted = {(span.slot.subject, span.slot.view) for span in moved if span.erased}
-                then, now = self._views(number - 1, frame, was, focus), self._views(number, self._frame, {}, focus)
-                yield Step(then, now, redacted)
+                yield Shift(focus, was, frame, {span.slot[1:3] for span in moved if span.erased})
+
+    def step(self, shift: Shift) -> Step:
+        then = self._views(self.snapshot - 1, shift.frame, shift.was, shift.focus)
+        return Step(then, self._views(self.snapshot, self._frame, {}, shift.focus), shift.redacted)
+
+    def turnover(self, shift: Shift) -> dict[str, bool] | None:
+        """If nodes only came or went, in plain sight: whether each came. It spares half of a busy cluster's steps."""
+        if shift.frame.erased or self._frame.erased:
+            return None
+        came = {}
+        for subject in sorted(shift.focus):
+            was, now = shift.was.get(subject), self._subjects.get(subject)
+            if not is_node(subject) or was is None or bool(was) == bool(now):
+                return None
+            held, lacking = (now, shift.frame) if now else (was, self._frame)
+            looked = (slot.view == "running" and lacking.coverage.get(slot.source) for slot in held)
+            if not all(item and item.outcome == "ok" for item in looked):
+                return None
+            if not any(entry.document.settings for entry in held.values()):
+                return None
+            came[subject] = bool(now)
+        return came
 
     def state(self) -> State:
         """All of it, good until the next step."""
@@ -99,8 +133,8 @@ class Replay:
                     found |= self._seen_otherwise(coverage[slot.source])
             elif slot.view in self._asked or kind in COMPONENTS:  # in any view, defaults follow the running version
                 found.add(slot.subject)
-                if provider := provider_of(kind):
-                    found.add(f"{provider}/cluster")
+                if kind in PROVIDERS:
+                    found.add(f"{kind}/cluster")
         if any(is_background(slot, self._asked) for slot in moved):
             components = (name for name in self._subjects if component_of(name) in COMPONENTS)
             found.update(components if derived else self._unversioned())
@@ -170,7 +204,8 @@ class Replay:
             return
         for entries in (self._entries, self._subjects[slot.subject], frame.background, frame.erased):
             entries.pop(slot, None)
-        self.objects.put(slot, None)
+        if not is_node(slot.subject):
+            self.objects.put(slot, None)
 
     def _add(self, span: Span, frame: _Frame) -> None:
         slot = span.slot
@@ -182,7 +217,8 @@ class Replay:
         else:
             entry = Entry(partial(self._document, span.document), span.hash, span.since)
             self._entries[slot] = self._subjects[slot.subject][slot] = entry
-            self.objects.put(slot, entry)
+            if not is_node(slot.subject):
+                self.objects.put(slot, entry)
             if is_background(slot, self._asked):
                 frame.background[slot] = entry
 

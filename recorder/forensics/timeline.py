@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,7 @@ from recorder.forensics.periods import Period
 from recorder.forensics.register import Entry, Filter, changes_over
 from recorder.store import snapshots, spans, states, writes
 from recorder.store.clusters import ClusterRow
+from recorder.store.snapshots import Snapshot
 from recorder.store.spans import Choice
 from schemas import times
 from schemas.findings import Severity
@@ -21,6 +23,7 @@ from schemas.state import Upgrade
 from schemas.wording import counted
 
 DAY = 86_400_000
+_EVER = 2**62
 _CHANGES = {"create": "added", "delete": "removed", "deletecollection": "removed"}
 
 
@@ -138,15 +141,28 @@ def _writes(
     entries: Sequence[Entry],
 ) -> Iterator[Event]:
     """Those that no change is put down to. What they wrote is not known, and so neither is their severity."""
-    credited = {(entry.subject, entry.attribution.at) for entry in entries}
+    credited: dict[tuple[int | None, str], list[str]] = {}
     windows: dict[str, list[tuple[int, int]]] = {}
     for entry in entries:
+        credited.setdefault((entry.attribution.at, entry.attribution.actor), []).append(entry.subject)
         windows.setdefault(entry.subject, []).append(entry.between)
+    last_read = cache(partial(_last_read, db, cluster, period.last))
+    is_open = period.last == snapshots.latest(db, cluster.id)  # logs are read after the cluster, by another clock
     start = period.first.started if period.start is None else period.start
-    for write, source in writes.between(db, cluster.id, start, period.end or period.last.at, subject):
-        if (write.subject, write.at) in credited or not wanted.admits(None, write.actor, write.acting_as):
+    for write, source in writes.between(
+        db, cluster.id, start, period.end or (_EVER if is_open else period.last.at), subject
+    ):
+        if any(map(write.may_be, credited.get((write.at, write.actor), ()))):
             continue
-        changed = any(begun <= write.at <= ended for begun, ended in windows.get(write.subject, ()))
+        if not wanted.admits(None, write.actor, write.acting_as):
+            continue
+        named = filter(write.may_be, windows) if write.subject.endswith("*") else [write.subject]
+        if any(begun <= write.at <= ended for name in named for begun, ended in windows.get(name, ())):
+            effect = "One of several writes between two snapshots."
+        elif write.at > period.last.started or write.at > last_read(write.subject):
+            effect = "No snapshot of this period has read it since."
+        else:
+            effect = "No snapshot saw a change from it."
         acting = f" as {write.acting_as}" if write.acting_as else ""
         evidence = f"{source} logged {write.operation or write.verb} by {write.actor}{acting}."
         yield Event(
@@ -156,6 +172,12 @@ def _writes(
             (write.at, write.at),
             subject=write.subject,
             change=_CHANGES.get(write.verb, "changed"),
-            effect="One of several writes between two snapshots." if changed else "No snapshot saw a change from it.",
+            effect=effect,
             attribution=Attribution(write.actor, "certain", evidence, write.at),
         )
+
+
+def _last_read(db: sqlite3.Connection, cluster: ClusterRow, last: Snapshot, subject: str) -> int:
+    state = states.load_subjects(db, cluster.id, last.number, [subject])
+    reads = (snapshots.numbered(db, cluster.id, state.last_read(slot)) for slot in state.slots(subject, "running"))
+    return min((read.at for read in reads if read), default=last.at)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -54,6 +54,13 @@ def triaged(db: sqlite3.Connection, cluster: ClusterRow, episodes: Iterable[Epis
     """As far as the chain could tell at that entry. The owners are those of the last config."""
     record, owners = Record(db, cluster), states.config(db, cluster.id).get("owners") or ()
     return [_labelled(episode, _triage(record, episode, seq), owners) for episode in episodes]
+
+
+def as_recorded(path: Path, episodes: Iterable[Episode]) -> list[Triaged]:
+    """Those of any clusters."""
+    with database.readable(path) as db:
+        by_cluster = groupby(episodes, lambda episode: episode.cluster)
+        return [item for name, own in by_cluster for item in triaged(db, clusters.named(db, name), own)]
 
 
 def checked(path: Path, config: Cluster, episodes: Sequence[Episode], state: State) -> list[Episode]:

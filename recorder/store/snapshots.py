@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from recorder.store.clusters import ClusterRow
+
 _SELECT = """
     SELECT snapshot, seq, at, at - json_extract(payload, '$.took'), json_extract(payload, '$.tag')
     FROM chain INDEXED BY {index} WHERE cluster = ? AND type = 'snapshot'
@@ -42,6 +44,25 @@ def in_force(db: sqlite3.Connection, cluster: int, at: int) -> Snapshot | None:
     if last is None or last.at <= at:
         return last
     return _one(db, f"{_BY_TIME} AND at <= ? ORDER BY at DESC, seq DESC LIMIT 1", cluster, at)
+
+
+def clock_stepped(db: sqlite3.Connection, cluster: int, found: Snapshot, at: int) -> Snapshot | None:
+    """The next one by the clock, if that is not the next by number. Then the clock showed that time twice."""
+    following = _one(db, f"{_BY_TIME} AND at > ? ORDER BY at, seq LIMIT 1", cluster, at)
+    return following if following and following.number != found.number + 1 else None
+
+
+def recreations(db: sqlite3.Connection, cluster: ClusterRow, first: int, last: int) -> list[int]:
+    """Each first snapshot of another cluster under the name, after the one snapshot and up to the other."""
+    if cluster.epoch <= first:
+        return []
+    start, end = (numbered(db, cluster.id, number) for number in (first, last))
+    rows = db.execute(
+        """SELECT DISTINCT snapshot + 1 FROM chain WHERE cluster = ? AND seq BETWEEN ? AND ? AND type = 'cluster'
+        AND json_extract(payload, '$.action') = 'confirm' ORDER BY 1""",
+        (cluster.id, start.seq if start else 0, end.seq if end else 2**62),
+    )
+    return [number for (number,) in rows]
 
 
 def is_unchanged(db: sqlite3.Connection, cluster: int, snapshot: Snapshot) -> bool:

@@ -47,6 +47,10 @@ def touching(
             yield write, source, snapshot
 
 
+def any_kept(db: sqlite3.Connection, cluster_id: int) -> bool:
+    return db.execute("SELECT 1 FROM writes WHERE cluster = ? LIMIT 1", (cluster_id,)).fetchone() is not None
+
+
 def watched_since(db: sqlite3.Connection, cluster: ClusterRow) -> int:
     """When the cluster that now has the name was first recorded or, if that is pruned, where the record starts."""
     if cluster.epoch > 1:  # a redaction starts an epoch too, but of the same cluster

@@ -1,6 +1,7 @@
 """The shape of the rules, and finding the ones that apply."""
 
-from fnmatch import fnmatchcase
+import re
+from fnmatch import fnmatchcase, translate
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
@@ -76,7 +77,12 @@ class Override(Struct, frozen=True, omit_defaults=True):
 
 
 def _matches(setting: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(setting, pattern) for pattern in patterns)
+    return bool(patterns) and _any_of(patterns).match(setting) is not None
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)))
 
 
 @cache

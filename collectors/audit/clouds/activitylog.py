@@ -13,7 +13,7 @@ from collectors.clouds.aks import windows
 from collectors.clouds.aks.ids import CLUSTERS, cluster_id
 from collectors.kubernetes.objects import text
 from schemas import times
-from schemas.audit import Verb, Write
+from schemas.audit import LATE, Verb, Write
 from schemas.clouds.subjects import subject
 from schemas.records import Json
 
@@ -85,7 +85,7 @@ def read(asked: Asked) -> LogRead:
     current = sorted(
         (operation.started, key)
         for key, operation in operations.items()
-        if (operation.ended or operation.started + _LONGEST_OPERATION) >= wanted[0].start - spans.LATE
+        if (operation.ended or operation.started + _LONGEST_OPERATION) >= wanted[0].start - LATE
     )
     kept = {key: list(operations[key]) for _, key in current[-_MOST_OPERATIONS:]}
     return spans.outcome(asked, done, spans.settled(done, asked.now), writes, len(malformed), operations=kept)

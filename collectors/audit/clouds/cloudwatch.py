@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 
 import msgspec
@@ -14,15 +14,17 @@ from collectors.audit.events import VERBS, Recorded, recorded_kinds, write_among
 from collectors.audit.model import Asked, LogRead
 from collectors.clouds.api import Gone
 from collectors.kubernetes.objects import at, items, text
-from schemas.audit import LOST, Write, is_component
+from schemas.audit import LOST, Write
 from schemas.clouds.subjects import RESOURCE
 from schemas.errors import SourceError
 from schemas.records import Json
+from schemas.state import State, canonical
 
 _STREAMS = "kube-apiserver-audit"
 # Nearly all writes are to these. A pattern has 1,024 characters, too few to name the kinds that are wanted.
 _CHATTER = ("leases", "events", "pods", "endpoints", "endpointslices", "tokenreviews", "subjectaccessreviews")
 _OFF = "The cluster's audit logging is off. Switch on the log type `audit`, or remove `audit.cloudwatch`."
+_AWS_AUTH = "ConfigMap/kube-system/aws-auth"
 _SERVICE_ROLE = re.compile(r"arn:[^:]+:sts::\d+:assumed-role/AWSServiceRoleForAmazonEKS\w*/.*")
 
 
@@ -37,7 +39,7 @@ def read(asked: Asked) -> LogRead:
         more = ({"endTime": str(span.end)} if span.end != OPEN else {}) | ({"nextToken": token} if token else {})
         return cloud.call("FilterLogEvents", asked.deadline, startTime=str(span.start), **fixed, **more)
 
-    parse = partial(_writes, recorded, cluster.facts["place"]["account"])
+    parse = partial(_writes, recorded, {cluster.facts["place"]["account"], *_mapped_accounts(asked.state)})
     try:
         done = follow(Log(name=group, page=page, time_of=_time, parse=parse, first="oldest"), asked)
     except Gone:
@@ -47,6 +49,11 @@ def read(asked: Asked) -> LogRead:
         return done
     # What was logged until it was switched off is still worth having.
     return dataclasses.replace(done, outcome="partial", detail=f"{_OFF} {LOST}.")
+
+
+def _mapped_accounts(state: State) -> list[str]:
+    mappings = [state.entries[slot].document.settings for slot in state.slots(_AWS_AUTH, "running")]
+    return re.findall(r"\d{12}", canonical(mappings).decode())
 
 
 def _pattern(recorded: Mapping[tuple[str, str], Recorded]) -> str:
@@ -65,17 +72,17 @@ def _time(line: Json) -> int | None:
     return stamp if type(stamp) is int else None
 
 
-def _writes(recorded: Mapping[tuple[str, str], Recorded], account: str, line: Json) -> Iterator[Write]:
+def _writes(recorded: Mapping[tuple[str, str], Recorded], accounts: Collection[str], line: Json) -> Iterator[Write]:
     event = msgspec.json.decode(text(line, "message") or "")
     if write := write_among(event, recorded):
         principal = short({"arn": next(iter(items(event, "user", "extra", "arn")), None)}, "arn")
-        if principal in (None, write.actor) or is_component(write) or _is_of_eks(write.actor, principal, account):
+        if principal in (None, write.actor) or _is_of_eks(write.actor, principal or "", accounts):
             yield write
         else:  # many people can be mapped to one user
             yield replace(write, actor=principal, acting_as=write.acting_as or write.actor)
 
 
-def _is_of_eks(user: str, principal: str | None, account: str) -> bool:
-    """aws-auth can give one of EKS's own names to any role of the account."""
-    own_account = f"::{account}:" in (principal or "")
-    return user.startswith("eks:") and (not own_account or bool(_SERVICE_ROLE.fullmatch(principal or "")))
+def _is_of_eks(user: str, principal: str, accounts: Collection[str]) -> bool:
+    """aws-auth can give the name of a component, or one of EKS's own, to any role of any account."""
+    of_customer = any(f"::{account}:" in principal for account in accounts)
+    return user.startswith(("eks:", "system:")) and (not of_customer or bool(_SERVICE_ROLE.fullmatch(principal)))

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from collectors.audit.model import Asked, LogRead
-from schemas.audit import LOST, Write
+from schemas.audit import LATE, LOST, Write
 from schemas.records import Json
 
 OPEN = 2**53  # the end of the span that reaches into the future
-LATE = 25 * 60_000  # milliseconds after which every event is taken to have arrived
 _KEPT = 89 * 86_400_000  # CloudTrail and Azure keep 90 days, and Azure refuses a question about more
 _SHORTEST = 1000
 _BEHIND = "The log has more than one snapshot can read. The next goes on; if it never catches up, raise `timeout`."

@@ -109,3 +109,13 @@ def test_a_backlog_is_read_over_several_snapshots(azure, corp, world, monkeypatc
         azure.called(corp, "ann", ago=minutes * 60)
     assert world.caught_up(SOURCE) > 1
     assert len(world.writes()) == 4
+
+
+def test_a_write_that_does_not_say_it_created_explains_what_came_and_not_what_went(azure, corp, world):
+    world.run("snapshot")
+    corp.properties["agentPoolProfiles"].append(pool("gpu", "1.33.5"))
+    azure.called(corp, "ann", "agentPools/gpu")
+    corp.trusted_access.clear()
+    azure.called(corp, "bob", "trustedAccessRoleBindings/backup")
+    world.run("snapshot")
+    assert world.actors() == {"aks/nodepool/gpu": "ann", "aks/trusted-access/backup": "unknown"}

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from collectors.audit.clouds.spans import LATE, OPEN
+from collectors.audit.clouds.spans import OPEN
 from collectors.audit.clouds.sweep import MOST_PAGES, Log, follow
 from collectors.deadline import Deadline
-from schemas.audit import LOST
+from schemas.audit import LATE, LOST
 from schemas.errors import SourceError
 
 MINUTE, DAY, START = 60_000, 86_400_000, 1_800_000_000_000

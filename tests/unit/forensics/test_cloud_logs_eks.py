@@ -11,6 +11,9 @@ import yaml
 from collectors.audit.clouds import sweep
 from collectors.clouds import aws
 from collectors.clouds.eks import client
+from recorder.clock import wall_clock
+from recorder.recording import Recorder
+from recorder.setup import find_setup
 from schemas.errors import SourceError
 from tests.support.apiserver import ApiServer
 from tests.support.auditlog import line
@@ -250,3 +253,53 @@ def test_a_backlog_of_whole_seconds_is_read_over_several_snapshots(eks, shop, wo
         event["eventTime"] = event["eventTime"][:19] + "Z"
     assert world.caught_up(TRAIL) > 1
     assert len(world.writes()) == 6
+
+
+def test_a_caller_is_certain_once_late_events_have_had_their_time_whatever_the_other_log_does(eks, shop, world):
+    def confidence(minutes):
+        setup = find_setup(world.config, None)
+        later = wall_clock() + minutes * 60_000
+        Recorder(setup, clock=lambda: later).record(setup.clusters([])[0], None, lambda _: None)
+        return {row["confidence"] for row in world.data("diff", "prod", "--from", "@1", "--to", "@2")}
+
+    world.cluster["audit"]["cloudwatch"] = True
+    shop.set_logging("api")
+    assert world.coverage()[WATCH]["outcome"] != "ok"
+    shop.body["deletionProtection"] = not shop.body.get("deletionProtection")
+    eks.called(shop, "UpdateClusterConfig", "ann")
+    assert [confidence(0), confidence(30)] == [{"likely"}, {"certain"}]
+
+
+def test_one_call_that_writes_two_subjects_is_one_finding(eks, shop, world):
+    world.cluster["trusted_actors"] = ["ci"]
+    world.run("snapshot")
+    template = shop.nodegroups["main"]["launchTemplate"] = shop.add_launch_template("main")
+    eks.called(shop, "UpdateNodegroupVersion", "cy", nodegroupName="main", launchTemplate=template)
+    (found,) = (row for row in world.check() if row["kind"] == "out-of-band")
+    assert found["subject"] == "eks/nodegroup/main" and "also wrote to eks/launch-template/main" in found["message"]
+
+
+def test_a_name_that_aws_auth_or_a_certificate_gives_is_not_trusted(eks, shop, world, tmp_path):
+    outsider = "arn:aws:sts::222222222222:assumed-role/partner/eve"
+    people = {
+        "component": ("system:kube-controller-manager", session(shop, "mallory")),
+        "outsider": ("eks:addon-manager", outsider),
+        "namesake": ("eks", None),
+        "real": ("system:kube-controller-manager", None),
+    }
+    with ApiServer(tmp_path, control_plane=()) as api:
+        mapped = {"mapRoles": "- {rolearn: 'arn:aws:iam::222222222222:role/partner', username: 'eks:addon-manager'}"}
+        metadata = {"name": "aws-auth", "namespace": "kube-system"}
+        api.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": mapped})
+        world.cluster |= {"kubeconfig": str(api.kubeconfig), "audit": {"cloudwatch": True}, "trusted_actors": ["ci"]}
+        world.run("snapshot")
+        for name, (user, arn) in people.items():
+            event = json.loads(line(user, "create", f"ClusterRole/{name}"))
+            event["user"] |= {"extra": {"arn": [arn]}} if arn else {}
+            eks.audited(shop, json.dumps(event), "kube-apiserver-audit-0a1b")
+        found = {row["subject"]: row["value"] for row in world.check() if row["kind"] == "out-of-band"}
+    assert found == {
+        "ClusterRole/component": [session(shop, "mallory")],
+        "ClusterRole/outsider": [outsider],
+        "ClusterRole/namesake": ["user:eks"],
+    }

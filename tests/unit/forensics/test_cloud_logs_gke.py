@@ -150,3 +150,15 @@ def test_a_backlog_is_read_over_several_snapshots(gke, world, monkeypatch):
         gke.called("shop", "UpdateCluster", CI, ago=minutes * 60, ends=["first"])
     assert world.caught_up(SOURCE) > 1
     assert len(world.writes()) == 6
+
+
+def test_gkes_own_users_are_trusted_but_no_name_that_a_node_or_a_certificate_can_have(gke, world):
+    world.cluster["trusted_actors"] = ["ci"]
+    world.run("snapshot")
+    own, others = (
+        ("system:l7-lb-controller", "system:addon-manager"),
+        ("kubelet", "gke", "system:node-problem-detector"),
+    )
+    for user in (*own, *others):
+        gke.wrote("shop", user, f"{ROLES}.create", f"{AT}/{user}")
+    assert world.out_of_band() == {f"Role/shop/{user}" for user in others}

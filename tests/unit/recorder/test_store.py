@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 from recorder.compare.advance import advance
 from recorder.recording import Recorder
 from recorder.setup import find_setup
-from recorder.store import database, states, verify, writer
+from recorder.store import database, states, verify, writer, writes
 from recorder.store.chain import Acknowledgement
+from schemas.audit import Write
 from schemas.catalogue.lookup import SHIPPED
 from schemas.migrations import STEPS
 from schemas.records import OBJECT, Document, Observation, Reading, Unread
@@ -82,6 +83,7 @@ def test_changing_any_column_or_removing_a_row_of_any_table_fails_verification(r
     recorded.run("snapshot")
     with database.writable(recorded.database) as db, database.transaction(db):
         writer.append(db, 1, 0, Acknowledgement(recorded.data("findings", "--all")[0]["id"], 1, "seen by me", "me"))
+        writes.add(db, 1, 0, "audit:file:a", [Write(id="1", at=1, subject="Role/a/b", verb="patch", actor="ann")])
     assert recorded.run("redact", "--text-from", tmp_path / "leak", "--reason", "r").status == 0
     assert recorded.run("prune", "--before", "@4").status == 0
     assert recorded.run("verify").status == 0
@@ -92,7 +94,8 @@ def test_changing_any_column_or_removing_a_row_of_any_table_fails_verification(r
         columns = {
             table: db.execute(f"SELECT name, type, pk FROM pragma_table_info('{table}')").fetchall() for table in tables
         }
-    assert len(tables) == 12
+    assert len(tables) == 14
+    tables.remove("cursors")  # how far each log was read, which says nothing about the cluster
     for table in tables:
         key = ", ".join(name for name, _, is_key in columns[table] if is_key)
         edits = [f"DELETE FROM {table}"]

@@ -13,6 +13,7 @@ from schemas.records import Document, Json
 Settings = dict[str, Json]
 _NAME_LABEL = paths.join(("metadata", "labels", NAME_LABEL))
 _ACCOUNT = "spec.template.spec.serviceAccount"
+_STANDARD_SHAPES: dict[str, Shape] = {}  # the same in every cluster
 
 
 @per_inventory
@@ -21,7 +22,7 @@ def _shapes(inventory: Inventory) -> dict[str, Shape]:
 
 
 def shape_of(label: str, inventory: Inventory) -> Shape:
-    shapes = _shapes(inventory)
+    shapes = _STANDARD_SHAPES if label in kinds.STANDARD else _shapes(inventory)
     if label not in shapes:
         kind = None if label in kinds.STANDARD else inventory.kinds.get(label)
         known = standard.TRAITS.get(label) or workloads.TRAITS.get(label) or Traits()

@@ -79,5 +79,7 @@ def clipped(text: object, most: int = 80) -> str:
 
 def listed(items: Sequence[object], most: int = 3) -> str:
     """`a`, `a and b`, or `a, b, c and 4 more`."""
+    if len(items) == 1:
+        return clipped(items[0])
     words = [clipped(item) for item in items[:most]] + ([f"{len(items) - most} more"] if len(items) > most else [])
     return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

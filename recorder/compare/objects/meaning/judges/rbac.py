@@ -18,6 +18,7 @@ Moves = list[tuple[Grant, Permissions]]
 _ADMIN = "ClusterRole/cluster-admin"
 _ANYTHING = frozenset([Permission("*", "*", "*")])
 _ANYONE = Principal("User", "", "")
+_SPECIAL = frozenset((*powers.ANONYMOUS, *powers.EVERYONE, powers.SUPERUSERS))
 
 
 class _Sentence(NamedTuple):
@@ -121,8 +122,7 @@ def _sentence(moves: Moves, tense: str, holders: str = "") -> _Sentence | None:
     """About the gravest of the moves, and all who share it."""
     alike: dict[tuple[str | None, Permissions, Principal], set[Principal]] = {}
     for (principal, namespace, _, _), moved in moves:
-        special = principal in (*powers.ANONYMOUS, *powers.EVERYONE, powers.SUPERUSERS)
-        alike.setdefault((namespace, moved, principal if special else _ANYONE), set()).add(principal)
+        alike.setdefault((namespace, moved, principal if principal in _SPECIAL else _ANYONE), set()).add(principal)
     ranked = [
         (rated, namespace, sorted(who))
         for (namespace, moved, principal), who in alike.items()

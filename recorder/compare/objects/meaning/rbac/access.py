@@ -39,8 +39,9 @@ def _selectors(role: Document) -> list[Selector]:
 
 
 class Access:
-    def __init__(self, roles: Mapping[str, Document], bindings: Mapping[str, Document]) -> None:
-        self.roles, self._bindings = roles, bindings
+    def __init__(self, roles: Mapping[str, Document], grants: Iterable[Grant]) -> None:
+        """The grants are in the order of their bindings' names, and are not taken before they are needed."""
+        self.roles, self._grants = roles, grants
         self._permissions: dict[str, frozenset[Permission]] = {}
 
     def to_roles(self, roles: Iterable[str]) -> list[Grant]:
@@ -104,9 +105,8 @@ class Access:
     @cached_property
     def _by_role(self) -> dict[str, list[Grant]]:
         found: dict[str, list[Grant]] = {}
-        for binding in sorted(self._bindings):
-            for grant in grants_of(binding, self._bindings[binding]):
-                found.setdefault(grant.role, []).append(grant)
+        for grant in self._grants:
+            found.setdefault(grant.role, []).append(grant)
         return found
 
     @cached_property
@@ -117,7 +117,17 @@ class Access:
         return found
 
 
+class KeepsAccess(Inventory):
+    """One of many in a row, which has a cheaper way to its access than through all of its objects."""
+
+    def access(self) -> Access:
+        raise NotImplementedError
+
+
 @per_inventory
 def access_in(inventory: Inventory) -> Access:
+    if isinstance(inventory, KeepsAccess):
+        return inventory.access()
     roles = {**inventory.of_kind("ClusterRole"), **inventory.of_kind("Role")}
-    return Access(roles, {**inventory.of_kind("ClusterRoleBinding"), **inventory.of_kind("RoleBinding")})
+    bindings = {**inventory.of_kind("ClusterRoleBinding"), **inventory.of_kind("RoleBinding")}
+    return Access(roles, (grant for name in sorted(bindings) for grant in grants_of(name, bindings[name])))

@@ -109,6 +109,7 @@ def takes_effect(permission: Permission, namespace: str | None) -> bool:
     return namespace is None or not outside
 
 
+@lru_cache(maxsize=8192)
 def danger(permission: Permission, namespace: str | None, principal: Principal) -> Severity | None:
     """None for ordinary access."""
     severity = _power(permission, namespace if namespace in (None, "kube-system") else "other")
@@ -118,14 +119,18 @@ def danger(permission: Permission, namespace: str | None, principal: Principal) 
 
 
 @lru_cache(maxsize=8192)
-def _power(permission: Permission, namespace: str | None) -> Severity | None:
-    held = frozenset([permission._replace(name="")])
+def _whatever_the_name(action: tuple[str, str, str], namespace: str | None) -> Severity | None:
+    held = frozenset([permission := Permission(*action)])
     found = [
         power.everywhere if namespace is None else power.in_system if namespace == "kube-system" else power.in_namespace
         for verb, resource, power in _EACH
         if permission.group in ("*", power.group) and allows(held, Permission(verb, power.group, resource))
     ]
-    severity = max(filter(None, found), key=weight, default=None)
+    return max(filter(None, found), key=weight, default=None)
+
+
+def _power(permission: Permission, namespace: str | None) -> Severity | None:
+    severity = _whatever_the_name(permission[:3], namespace)
     if severity and permission.name and permission.resource == "configmaps":
         # Controllers keep locks and state in ConfigMaps of their own.
         recorded = f"ConfigMap/kube-system/{permission.name}" in kinds.CONFIGMAPS + kinds.KUBEADM_CONFIGMAPS

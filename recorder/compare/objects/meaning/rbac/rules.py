@@ -1,13 +1,19 @@
 """Rules as single permissions, and which permission includes which."""
 
 from collections.abc import Iterable, Iterator
-from itertools import product
+from functools import lru_cache
+from itertools import product, starmap
 from typing import NamedTuple
+
+import msgspec
 
 from recorder.compare.objects.meaning.loose import mappings, strings
 from schemas.records import Json
+from schemas.state import canonical
 
 URL = "/"  # stands for the API group of a non-resource URL; no real group has this name
+# The name "" matches the requests that name no object. A subresource always has one.
+_NAMELESS = ("list", "watch", "create", "deletecollection", "escalate")
 
 
 class Permission(NamedTuple):
@@ -18,11 +24,19 @@ class Permission(NamedTuple):
 
 
 def permissions(rules: Json) -> frozenset[Permission]:
+    return _permissions(canonical(rules))
+
+
+@lru_cache(maxsize=256)  # one comparison asks several times
+def _permissions(rules: bytes) -> frozenset[Permission]:
     found: set[Permission] = set()
-    for rule in mappings(rules):
-        verbs, names = strings(rule.get("verbs")), strings(rule.get("resourceNames")) or [""]
-        on_resources = product(verbs, strings(rule.get("apiGroups")), strings(rule.get("resources")), names)
-        found.update(map(Permission._make, on_resources))
+    for rule in mappings(msgspec.json.decode(rules)):
+        verbs, names = strings(rule.get("verbs")), strings(rule.get("resourceNames"))
+        groups, resources = strings(rule.get("apiGroups")), strings(rule.get("resources"))
+        found.update(map(Permission._make, product(verbs, groups, resources, filter(None, names) if names else [""])))
+        if "" in names:
+            nameless = [verb for verb in _NAMELESS if verb in verbs or "*" in verbs]
+            found.update(starmap(Permission, product(nameless, groups, (one for one in resources if "/" not in one))))
         found.update(Permission(verb, URL, url) for verb in verbs for url in strings(rule.get("nonResourceURLs")))
     return frozenset(found)
 

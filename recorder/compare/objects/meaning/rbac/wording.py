@@ -1,6 +1,7 @@
 """Access in words."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from recorder.compare.objects.meaning.rbac.rules import URL, Permission
 from recorder.compare.objects.meaning.verdicts import listed
@@ -21,13 +22,14 @@ def access_text(permissions: Iterable[Permission], namespace: str | None) -> str
         verbs_on.setdefault(_target(permission), set()).add(permission.verb)
     targets_of: dict[str, list[str]] = {}
     for target, verbs in verbs_on.items():
-        targets_of.setdefault(_verbs(verbs), []).append(target)
+        targets_of.setdefault(_verbs(frozenset(verbs)), []).append(target)
     clauses = [f"{verbs} {listed(targets)}" for verbs, targets in targets_of.items()]
     more = ", among other things" if len(clauses) > _MOST_CLAUSES else ""
     return ", and ".join(clauses[:_MOST_CLAUSES]) + where + more
 
 
-def _verbs(verbs: set[str]) -> str:
+@lru_cache(maxsize=256)
+def _verbs(verbs: frozenset[str]) -> str:
     ordered = [verb for verb in _VERB_ORDER if verb in verbs] + sorted(verbs.difference(_VERB_ORDER))
     return "do anything to" if "*" in verbs else listed(ordered, len(_VERB_ORDER))
 
