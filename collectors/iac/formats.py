@@ -61,7 +61,7 @@ def parse(
         return Parsed(notes=(note,), empty=True, encrypted=True)
     formats = [kind for kind in FORMATS if suffix is None or suffix in kind.suffixes]
     kind = next((kind for kind in formats if kind.recognises(file)), None)
-    if kind in RELATED:
+    if kind and kind in RELATED:
         return Waiting(kind, file, selection if plain else None)
     if kind:
         return finished(kind.read([file], parsing)[name], name, selection)

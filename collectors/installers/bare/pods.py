@@ -1,6 +1,7 @@
 """Static pod manifests of the control-plane components and etcd."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,8 +19,7 @@ from schemas.errors import FileError
 from schemas.records import CONTROL_PLANE, FLAGS, Document, Json
 from schemas.rules.model import shipped
 
-_POD = re.compile(r"""Pod["']?[ \t]*(?:[,}#\r\n]|$)""")  # starts with a literal, so that the search is quick
-_KIND = re.compile(r"""(?:^kind|"kind")\s*:\s*["']?Pod\b""", re.MULTILINE)
+_KIND = re.compile(r"""(?:(?:^|\r)kind|"kind")\s*:\s*["']?(\w{3})\b""", re.MULTILINE)
 _NAMES = (*CONTROL_PLANE, "etcd")
 _GAP = "a template decides what is here, so what is not listed may be set too."
 _DIFFER = "the manifests differ, and nothing says whose each is. Give each a `spec.nodeName`."
@@ -34,12 +34,18 @@ class _Pod:
 
 
 def _recognises(file: CodeFile) -> bool:
-    if not (_POD.search(file.text) and _KIND.search(file.text) and any(name in file.text for name in _NAMES)):
+    if "containers" not in file.text or not any(name in file.text for name in _NAMES):
+        return False
+    if not any(map(_means_pod, _KIND.findall(file.text))):
         return False
     try:
         return any(map(_component, _documents(file)))
     except FileError:
         return "kube-system" in file.text
+
+
+def _means_pod(kind: str) -> bool:
+    return unicodedata.normalize("NFKC", kind).lower().rstrip(".") == "pod"
 
 
 def _documents(file: CodeFile) -> list[Field]:
@@ -48,7 +54,7 @@ def _documents(file: CodeFile) -> list[Field]:
 
 def _component(top: Field) -> PodComponent | None:
     """An application may run an etcd or an API server of its own, but not in kube-system or the host's network."""
-    if not isinstance(top.value, dict) or top.value.get("kind") != "Pod":
+    if not isinstance(top.value, dict) or not _means_pod(str(top.value.get("kind"))):
         return None
     namespace = top.at("metadata", "namespace").text()
     doubtful = not namespace or unresolved(namespace)
@@ -84,6 +90,8 @@ def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration 
 
 
 def _pod(top: Field, found: PodComponent, parsing: Parsing) -> _Pod:
+    if top.at("kind").value != "Pod":
+        raise top.at("kind").error("must be Pod.")
     read = found.document(parsing)
     settings = read.settings | dict.fromkeys(read.unknown, PLACEHOLDER)
     container = next(each for each in top.at("spec", "containers").entries() if each.value is found.container)
@@ -127,8 +135,8 @@ def _shared(pod: _Pod, peers: list[Document], notes: list[str]) -> Document:
     }
     for name in sorted(own & document.settings.keys()):
         notes.append(f"{document.locations[name]}: no opinion on {name} of {component}: each node has its own.")
-    for name in sorted((differing - own) & document.settings.keys()):
-        notes.append(f"{document.locations[name]}: no opinion on {name} of {component}: {_DIFFER}")
+    if disputed := sorted((differing - own) & document.settings.keys()):
+        notes.append(f"{pod.top.where}: no opinion on {', '.join(disputed)} of {component}: {_DIFFER}")
     return replace(
         document,
         settings={name: value for name, value in document.settings.items() if name not in own | differing},

@@ -88,6 +88,11 @@ def test_an_argument_that_yaml_reads_as_a_mapping_is_an_error_with_its_line(decl
     assert result.status == 2 and "etcd.yaml:11: spec.containers[0].args[2] must be one value" in result.err
 
 
+def test_a_misspelt_kind_is_an_error_and_not_some_other_object(declared):
+    _, result = declared({"member.yaml": POD.replace("kind: Pod", "kind: pod")})
+    assert result.status == 2 and "member.yaml:2: kind must be Pod." in result.err
+
+
 def test_a_flag_that_the_manifest_lacks_or_has_otherwise_is_drift(world):
     pod = world.api.pods["kube-apiserver-cp1"]
     manifest = {"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "kube-system"}}
