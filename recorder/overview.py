@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from recorder import trend
 from recorder.censuses import Censuses
-from recorder.gaps import Gap, past_gaps, present_gap
+from recorder.gaps import Gap, past_gaps, present_gap, recorded_schedule
 from recorder.schedule import Schedule
 from recorder.setup import Setup
 from recorder.store import clusters, episodes, snapshots, states
@@ -52,9 +52,8 @@ def standings(db: sqlite3.Connection, setup: Setup, names: Sequence[str], now: i
 
 def schedule_of(db: sqlite3.Connection, setup: Setup, cluster: ClusterRow) -> Schedule:
     """The one that its last snapshot was taken under, else the config's."""
-    recorded = states.config(db, cluster.id)
     configured = (Schedule(each.interval, each.cron) for each in setup.config.clusters if each.name == cluster.name)
-    return Schedule(recorded.get("interval"), recorded.get("cron")) or next(configured, Schedule())
+    return recorded_schedule(db, cluster.id) or next(configured, Schedule())
 
 
 def _standing(db: sqlite3.Connection, setup: Setup, cluster: ClusterRow, censuses: Censuses, now: int) -> Standing:
@@ -84,7 +83,8 @@ def _standing(db: sqlite3.Connection, setup: Setup, cluster: ClusterRow, censuse
 
 
 def unused(db: sqlite3.Connection, entries: Sequence[Acceptance], now: int) -> list[Acceptance]:
-    """Those that have not expired, and cover no finding of any cluster."""
+    """Those that have not expired, and cover no finding of any cluster. One that names a control needs none."""
+    entries = [entry for entry in entries if not entry.setting.startswith("control:")]
     used: set[bytes] = set()
     for cluster in clusters.every(db) if entries else ():
         accepted = Accepted(entries, cluster.name, now)

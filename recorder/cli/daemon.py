@@ -14,11 +14,14 @@ def daemon(context: typer.Context) -> None:
 
     Example: cprec daemon --config /etc/cprec/cprec.yaml
     """
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # while it starts, it is about to read the config anyway
+    early: list[int] = []
+    signal.signal(signal.SIGHUP, lambda number, _: early.append(number))
     from recorder.daemon.service import Service
 
     service = Service(lambda: options.setup_of(context), options.globals_of(context).debug)
     signal.signal(signal.SIGHUP, service.ask_to_reload)
+    if early:  # the config may have been read before it was changed
+        service.ask_to_reload()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, service.ask_to_stop)
     service.run()

@@ -39,9 +39,9 @@ class Health:
         self._clock = clock
         self._lock = threading.Lock()
         self._clusters: dict[str, ClusterHealth] = {}
-        self._faults: dict[str, str] = {}
+        self._faults: dict[str, str | None] = {}
         self.config_error: str | None = None  # the file on disk was refused, and an earlier one is in force
-        self.alerts_waiting = 0
+        self.alerts_waiting = self.alerts_refused = 0
         self.oldest_alert: int | None = None
 
     def clusters(self) -> dict[str, ClusterHealth]:
@@ -52,7 +52,10 @@ class Health:
         """What keeps the recorder from recording, each under a lasting key. A cluster that is blind is a finding."""
         now = self._clock()
         with self._lock:
-            found, clusters = dict(self._faults), dict(self._clusters)
+            faults, clusters = dict(self._faults), dict(self._clusters)
+        # A fault under TOPIC:NAME ends with its cluster, since nothing would ever clear it.
+        present = {"", *clusters}
+        found = {key: text for key, text in faults.items() if text and key.partition(":")[2] in present}
         for name, cluster in clusters.items():
             if cluster.error:
                 found[f"cluster:{name}"] = f"{name}: {cluster.error}"
@@ -64,8 +67,11 @@ class Health:
     def fault(self, key: str, message: str | None) -> None:
         """None clears it."""
         with self._lock:
-            self._faults.pop(key, None)
-            self._faults |= {key: message} if message else {}
+            self._faults[key] = message
+
+    def has_tried(self, key: str) -> bool:
+        """Whether that fault has been looked for since the start."""
+        return key in self._faults
 
     def watch(self, clusters: Iterable[Cluster], afresh: bool = False) -> None:
         """`afresh`: the clock has stepped, so no earlier time says what is overdue."""

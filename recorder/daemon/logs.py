@@ -11,6 +11,7 @@ from schemas import times
 from schemas.records import Json
 
 _LOGGER = logging.getLogger("cprec")
+_NOWHERE = logging.NullHandler()
 _PRIORITIES = {"DEBUG": 7, "INFO": 6, "WARNING": 4, "ERROR": 3, "CRITICAL": 2}
 
 
@@ -26,7 +27,7 @@ def configure(form: str, debug: bool) -> None:
     _LOGGER.handlers, _LOGGER.propagate = [handler], False
     _LOGGER.setLevel(logging.DEBUG if debug else logging.INFO)
     # What libraries log may quote a URL or a header, and what matters of it is in the coverage.
-    logging.getLogger().addHandler(logging.NullHandler())
+    logging.getLogger().addHandler(_NOWHERE)
 
 
 def _to_journal() -> bool:

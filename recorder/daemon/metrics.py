@@ -46,6 +46,7 @@ class _OfHealth(Collector):
             ("healthy", not health.problems(), "1 while /healthz answers 200."),
             ("config_valid", health.config_error is None, "0 while the last reload was refused."),
             ("alerts_waiting", health.alerts_waiting, "Notifications in the outbox that are not yet delivered."),
+            ("alerts_refused", health.alerts_refused, "Notifications that were given up on within the last day."),
             ("oldest_alert_timestamp_seconds", _seconds(health.oldest_alert), "When the oldest was due; 0 if none."),
         ):
             yield GaugeMetricFamily(f"cprec_{name}", text, value=float(value))

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from logging import ERROR, INFO, WARNING
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from collectors.kept import Kept
 from recorder.alerts.alerter import Alerter
 from recorder.clock import wall_clock
-from recorder.daemon import logs
+from recorder.daemon import earlier, logs
 from recorder.daemon.endpoints import Endpoints
 from recorder.daemon.health import Health
 from recorder.daemon.lock import daemon_lock
@@ -21,10 +21,8 @@ from recorder.daemon.systemd import Notifier
 from recorder.daemon.telling import tell
 from recorder.daemon.timetable import Timetable
 from recorder.evidence.checkpoints.sender import CheckpointSender
-from recorder.recording import Recorder, RetiredError
-from recorder.schedule import Schedule
+from recorder.recording import COMPARING, Recorder, RetiredError
 from recorder.setup import Setup
-from recorder.store import clusters, database, episodes, snapshots, states
 from recorder.upkeep.prune import Pruner
 from schemas import times
 from schemas.config import Cluster
@@ -35,6 +33,7 @@ from schemas.wording import counted
 _TICK = 0.2
 _SECONDS_TO_FINISH = 3
 _SCHEDULER_SILENCE = 60
+_RETRY_SECONDS = 300  # for a snapshot that could not be stored, however distant its next turn
 _CLOCK_STEP = 10_000  # milliseconds
 _CLOCK_FAULT_SECONDS = 300  # long enough for any monitor to see
 
@@ -45,6 +44,7 @@ class Service:
         self._setup = load()
         self._clusters = _scheduled(self._setup)
         self._retired: set[str] = set()
+        self._failed: dict[str, float] = {}  # when, by the monotonic clock
         self._stop = self._reload = False
         self._outside, self._systemd = Kept(), Notifier()
         self.health = Health(clock)
@@ -53,7 +53,7 @@ class Service:
         self._alerter = Alerter(self._setup, self.health, clock)
         self._checkpoints = CheckpointSender(self._setup, self.health, clock)
         self._offset, self._stepped = self._clock_offset(), 0.0
-        self._lock = threading.Lock()  # for `_clusters` and `_retired`
+        self._lock = threading.Lock()  # for `_clusters`, `_retired` and `_failed`
 
     def ask_to_stop(self, *_: object) -> None:
         self._stop = True
@@ -85,6 +85,7 @@ class Service:
                     self._reload = False
                     self._reloaded()
                 self._watch_clock()
+                self._retry()
                 self._runs.make_room()
                 self._report()
 
@@ -106,23 +107,17 @@ class Service:
         self._outside.keep_only(self._clusters.values())
         jitter = None if config.jitter is None else times.span(config.jitter) or 0
         changed = self._timetable.set(self._clusters.values(), jitter, afresh)
-        last = self._recall(changed)
+        waiting = earlier.recall(self._setup.database, changed, self.health, self._clock())
         for cluster in changed:
-            if not cluster.cron or Schedule(cron=cluster.cron).due(last.get(cluster.name, 0)) <= self._clock():
+            if cluster.name not in waiting:
                 self._runs.ask(cluster)
 
-    def _recall(self, wanted: list[Cluster]) -> dict[str, int]:
-        """When each was last recorded. If the database cannot be read, the first snapshot says why."""
-        last = {}
-        with suppress(CprecError, OSError), database.readable(self._setup.database) as db:
-            for cluster in wanted:
-                row = clusters.find(db, cluster.name)
-                if row and (snapshot := snapshots.latest(db, row.id)):
-                    last[cluster.name] = snapshot.at
-                    complete = snapshots.numbered(db, row.id, states.last_complete(db, row.id, snapshot.number) or 0)
-                    standing = episodes.still_open(db, row)
-                    self.health.recall(cluster.name, snapshot.at, complete.at if complete else None, standing)
-        return last
+    def _retry(self) -> None:
+        with self._lock:
+            due = [name for name, at in self._failed.items() if time.monotonic() - at > _RETRY_SECONDS]
+            self._failed = {name: at for name, at in self._failed.items() if name not in due}
+        for name in self._clusters.keys() & due:
+            self._runs.ask(self._clusters[name])
 
     def _reloaded(self) -> None:
         self._systemd.reloading()
@@ -145,16 +140,29 @@ class Service:
             self._schedule()
         self._systemd.ready()
 
-    def _record(self, cluster: Cluster, step: Callable[[str], None]) -> None:
-        name, started, before = cluster.name, time.monotonic(), self.health.clusters().get(cluster.name)
+    def _record(self, asked: Cluster, step: Callable[[str], None]) -> None:
+        name, started, before = asked.name, time.monotonic(), self.health.clusters().get(asked.name)
+        with self._lock:  # it may have fallen due just before a reload
+            setup, cluster = self._setup, self._clusters.get(name)
+            self._failed.pop(name, None)
+        if cluster is None:
+            return
+
+        def progress(doing: str) -> None:
+            step(doing)
+            if doing == COMPARING:  # the cluster's lock is held, so no rename can come between this and the commit
+                earlier.refuse_if_renamed(setup.database, name)
+
         try:
-            result = Recorder(self._setup, outside=self._outside.of(cluster), clock=self._clock).record(
-                cluster, None, step
-            )
+            recorder = Recorder(setup, outside=self._outside.of(cluster), clock=self._clock)
+            result = recorder.record(cluster, None, progress)
         except RetiredError as error:
             if self._set_retired(name, True):
                 log(WARNING, "retired", str(error), cluster=name)
         except Exception as error:
+            self._set_retired(name, False)  # it may have been resumed
+            with self._lock:
+                self._failed[name] = time.monotonic()
             self.health.failed(name, explained(error))
             log(ERROR, "failed", f"{name}: {explained(error)}", cluster=name, trace=error)
         else:

@@ -16,8 +16,9 @@ from schemas import times
 from schemas.config import Cluster
 
 _MOST_JITTER = 30.0
+_MOST_CRON_JITTER = 1800.0  # an hour late, a snapshot counts as missed
 _PULSE = "pulse"
-_PULSE_SECONDS = 2
+_PULSE_SCHEDULE = Schedule("2s")
 
 
 class _Trigger(BaseTrigger):  # type: ignore[misc]
@@ -33,6 +34,8 @@ class _Trigger(BaseTrigger):  # type: ignore[misc]
         due = self._schedule.due(after)
         period = (self._schedule.due(due) - due) / 1000
         jitter = min(period / 10, _MOST_JITTER) if self._jitter is None else min(self._jitter, period / 2)
+        if self._schedule.cron:
+            jitter = min(jitter, _MOST_CRON_JITTER)
         return times.moment(due) + timedelta(seconds=random.uniform(0, jitter))
 
 
@@ -73,7 +76,8 @@ class Timetable:
         return changed
 
     def _set_pulse(self) -> None:
-        self._add(_PULSE, self._pulse, "interval", seconds=_PULSE_SECONDS)
+        # The library's own trigger would list each turn that a leap of the clock skipped: 16 million for a year.
+        self._add(_PULSE, self._pulse, _Trigger(_PULSE_SCHEDULE, 0))
 
     def _add(self, name: str, job: Callable[..., None], trigger: object, **options: Any) -> None:
         self._scheduler.add_job(job, trigger, id=name, replace_existing=True, **options)

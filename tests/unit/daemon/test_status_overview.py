@@ -113,3 +113,10 @@ def test_many_clusters_are_a_table_in_which_an_unrecorded_one_is_not_clear(world
     lines = [" ".join(line.split()) for line in cprec("--config", world.config, "status").out.splitlines()]
     assert {"a never ? ? ? ? unrecorded", "prod 3d ago 0 0 0 0 +0 -0 overdue"} <= set(lines)
     assert {"never recorded a, b, c", "not in the config prod"} <= set(lines)
+
+
+def test_an_entry_that_names_a_control_is_not_unused_for_covering_no_finding(world):
+    entries = [{"setting": setting, "reason": "Agreed"} for setting in ("control:cis-5.1.2", "nothing")]
+    (world.folder / "waivers.yaml").write_text(yaml.safe_dump({"exclusions": entries}))
+    world.run("snapshot")
+    assert [entry["setting"] for entry in world.data("status")["unused"]] == ["nothing"]
