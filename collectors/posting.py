@@ -13,6 +13,7 @@ from schemas.errors import CprecError, explained
 # What is known of a failure: nobody answered, the answer may change, or it was about this very message.
 Verdict = Literal["unreached", "failed", "refused"]
 _ABOUT_THE_MESSAGE = (400, 409, 413, 415, 422)
+_OUT_OF_SERVICE = (429, 502, 503, 504)  # mostly from a proxy, whose receiver never saw the message
 _ADVICE = {3: "Redirects are not followed: give the final URL.", 4: "Check the URL and the headers."}
 
 
@@ -81,7 +82,7 @@ def request(url: str, body: bytes | None, headers: Mapping[str, str], seconds: f
         advice = (None if refused or answer.status == 429 else _ADVICE.get(answer.status // 100)) or "See its log."
         raise DeliveryError(
             f"the receiver answered {answer.status}. {advice}",
-            "refused" if refused else "failed",
+            "refused" if refused else "unreached" if answer.status in _OUT_OF_SERVICE else "failed",
             int(wait) if wait.isdecimal() and len(wait) < 7 else 0,
         )
 

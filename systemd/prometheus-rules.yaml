@@ -45,6 +45,14 @@ groups:
           summary: "The recorder does not answer, so no other alert of it can fire."
           description: "See `systemctl status cprec`, and the scrape job `cprec`."
 
+      # Each start begins healthy, so a daemon that dies every few minutes can leave a cluster unrecorded in silence.
+      - alert: CprecRecorderRestarting
+        expr: changes(process_start_time_seconds{job="cprec"}[30m]) > 2
+        labels: {severity: critical}
+        annotations:
+          summary: "The recorder on {{ $labels.instance }} keeps restarting."
+          description: "`journalctl -u cprec` says why it ends."
+
       - alert: CprecBlind
         expr: time() - min without (kind, severity) (cprec_oldest_finding_timestamp_seconds{kind="blind"}) > 3600
         keep_firing_for: 5m
@@ -67,3 +75,10 @@ groups:
         annotations:
           summary: "The recorder on {{ $labels.instance }} has failed to deliver a notification for 30 minutes."
           description: "It is kept and retried. `journalctl -u cprec` names the route."
+
+      - alert: CprecAlertRefused
+        expr: cprec_alerts_refused > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The recorder on {{ $labels.instance }} has given up on a notification."
+          description: "`cprec alerts list` says why, and `cprec alerts retry` sends it again."

@@ -107,15 +107,19 @@ class Alerter:
 
     def _enter(self) -> None:
         if self._in_use:
-            enter_deliveries(self._outbox, self._setup.database)
+            enter_deliveries(self._outbox, self._setup.database, self._clock())
 
     def _beat(self) -> None:
-        # With every route down, the switch is the only one left who can tell anybody.
-        couriers, now = self._couriers, self._clock()
-        refusing = {name for name, each in couriers.items() if each.gave_up and now - each.gave_up < _DAY}
-        unheard = couriers and couriers.keys() <= refusing | self._routes_down().keys()
-        if (switch := self._switch) and not unheard:
+        if switch := self._switch:
             self._heartbeat.beat(switch, milliseconds(self._setup.config.alerts.heartbeat_interval))
+
+    def _unheard(self, now: int) -> str | None:
+        """With every route down, only the switch and the monitors are left to tell anybody."""
+        couriers = self._couriers
+        refusing = {name for name, each in couriers.items() if each.gave_up and now - each.gave_up < _DAY}
+        if couriers and couriers.keys() <= refusing | self._routes_down().keys():
+            return "no alert route works, so nobody is told of findings. `cprec alerts test` says why."
+        return None
 
     def _routes_down(self) -> dict[str, str]:
         failures = {name: courier.failure for name, courier in self._couriers.items()}
@@ -128,6 +132,7 @@ class Alerter:
         unknown = self._unknown()
         error = next(filter(None, (worker.error for worker in self.workers.values())), None)
         health.fault("alerts", error and f"alerts are held up: {error}")
+        health.fault("unheard", self._unheard(now))
         if not self._in_use:
             return
         with suppress(CprecError):  # counting, below, says what is wrong with the outbox
@@ -141,14 +146,19 @@ class Alerter:
 
     def _unknown(self) -> set[str]:
         """The problems that are not shown to be over, as after a restart, even where they are not there."""
-        untried = [name for name, cluster in self._health.clusters().items() if cluster.seconds is None]
-        keys = {f"{topic}:{name}" for name in untried for topic in ("cluster", "prune")}
+        clusters = self._health.clusters()
+        faults = ("checkpoints", *(f"prune:{name}" for name in clusters))
+        keys = {key for key in faults if not self._health.has_tried(key)}
+        for name, cluster in clusters.items():  # a new schedule, too, forgets what was overdue
+            if cluster.seconds is None or (cluster.last_snapshot or 0) < cluster.watched_since:
+                keys.add(f"cluster:{name}")
         if unsure := any(not worker.has_run or worker.error for worker in self.workers.values()):
             keys.add("alerts")
         return keys | {f"route:{name}" for name, courier in self._couriers.items() if unsure or courier.failure}
 
     def _problems(self, now: int) -> dict[str, str]:
         problems = self._health.problems()
+        problems.pop("unheard", None)  # there is nobody to tell
         if "alerts" in problems and any(key.startswith("cluster:") for key in problems):
             problems["cluster:"] = problems.pop("alerts")  # most likely one disk or one file, so one message
         if refusal := self._health.config_error:
@@ -165,4 +175,5 @@ class Alerter:
             self._refused = box.letters("refused")
             box.remove([letter for letter in self._refused if now - (letter.ended or 0) > _REFUSED_KEPT])
         self._health.alerts_waiting = count + len(reports)
+        self._health.alerts_refused = sum(now - (letter.ended or 0) < _DAY for letter in self._refused)
         self._health.oldest_alert = min(filter(None, (oldest, *reports)), default=None)

@@ -56,7 +56,7 @@ class Letter(NamedTuple):
     notice: Notice
     gathered: bool  # it goes out in one message with the others that are due then
     due: int
-    state: Literal["waiting", "delivered", "refused"]  # a delivered one stays until the chain has it
+    state: Literal["waiting", "joined", "delivered", "refused"]  # a delivered one stays until the chain has it
     attempts: int
     error: str | None
     ended: int | None
@@ -156,6 +156,23 @@ class Box:
             (route, notice.key, canonical(notice), gather_until is not None, due),
         )
 
+    def join(self, route: str, notice: Notice) -> None:
+        """Findings that their ticket already says all about. This letter is for the chain, and is never sent."""
+        self._db.execute(
+            "INSERT INTO letters (route, key, body, gathered, due, state) VALUES (?, ?, ?, 0, ?, 'joined')",
+            (route, notice.key, canonical(notice), notice.at),
+        )
+
+    def settle_joined(self, now: int) -> None:
+        """They count as told once the route has all that went before on their ticket."""
+        self._db.execute(
+            """UPDATE letters AS own SET state = 'delivered', ended = ? WHERE state = 'joined' AND NOT EXISTS (
+                SELECT 1 FROM letters
+                WHERE state IN ('waiting', 'refused') AND route = own.route AND key = own.key AND id < own.id
+            )""",
+            (now,),
+        )
+
     def bring_forward(self, route: str, latest: int) -> None:
         """After the schedule has changed, or the clock has stepped back."""
         self._db.execute(
@@ -194,6 +211,10 @@ class Box:
 
     def remove(self, letters: Sequence[Letter]) -> None:
         self._db.executemany("DELETE FROM letters WHERE id = ?", [(letter.id,) for letter in letters])
+        self._db.executemany(  # what joined a ticket that was never heard of has not been told
+            "DELETE FROM letters WHERE state = 'joined' AND route = ? AND key = ? AND id > ?",
+            [(letter.route, letter.notice.key, letter.id) for letter in letters if letter.state == "refused"],
+        )
 
     def _letters(self, condition: str, *parameters: object, limit: int = -1) -> list[Letter]:
         rows = self._db.execute(

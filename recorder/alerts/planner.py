@@ -110,10 +110,10 @@ class Planner:
                 elif step.event and urgent:
                     ticket = replace(ticket, summarised=False)
                 box.set_ticket(uid, route.label, ticket)
-                if step.event:
+                if step.event or step.episodes:
                     notice = Notice(
                         delivery=secrets.token_hex(16),
-                        event=step.event,
+                        event=step.event or "updated",
                         key=ticket.key,
                         state=ticket.state or "open",
                         severity=ticket.severity,
@@ -123,7 +123,11 @@ class Planner:
                         seq=seq,
                         episodes=(*map(tickets.ref, step.episodes), *step.lost),
                     )
-                    box.post(route.label, notice, gathering(route).due if route.digest or ticket.summarised else None)
+                    if step.event:
+                        gathered = route.digest or ticket.summarised
+                        box.post(route.label, notice, gathering(route).due if gathered else None)
+                    else:
+                        box.join(route.label, notice)
 
     def _has_room(self, route: str, wave: str, now: int) -> bool:
         recent = [at for at in self._waves[route, wave] if abs(now - at) < _HOUR]

@@ -9,9 +9,10 @@ from recorder.store.chain import AlertSent
 from schemas.state import canonical
 
 
-def enter_deliveries(outbox: Outbox, path: Path) -> None:
+def enter_deliveries(outbox: Outbox, path: Path, now: int) -> None:
     """The outbox notes each entry's place before the record commits, so after a crash that place tells."""
     with outbox.opened() as box:
+        box.settle_joined(now)
         letters = box.letters("delivered")
     if not letters or not path.exists():
         return

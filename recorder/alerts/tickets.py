@@ -31,7 +31,7 @@ class Ticket(Struct, frozen=True, kw_only=True):
 class Step(NamedTuple):
     ticket: Ticket  # as it is afterwards; without members, it is over
     event: Event | None
-    episodes: Sequence[Episode]  # what the event is about
+    episodes: Sequence[Episode]  # what the event is about; without one, those that join unannounced
     lost: Sequence[Ref] = ()  # members that the record no longer has
 
 
@@ -110,7 +110,7 @@ def _step(ticket: Ticket, joined: Sequence[Episode], known: Mapping[Ref, Episode
         return Step(now, "opened", episodes)
     if matters != kept.matters or now.gists - ticket.gists or weight(now.severity) > weight(ticket.severity):
         return Step(now, "updated", episodes)
-    return Step(kept, None, ())
+    return Step(kept, None, [episode for episode in joined if episode.state == "open"])
 
 
 def _closed(ticket: Ticket, episodes: Sequence[Episode], lost: Sequence[Ref]) -> Step:

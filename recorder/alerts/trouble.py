@@ -21,6 +21,7 @@ _LINES = 10
 _HEADLINES = {
     "cluster": "snapshots are not being recorded",
     "prune": "old snapshots cannot be pruned",
+    "checkpoints": "checkpoints are not being delivered",
     "clock": "the clock has stepped",
     "stuck": "the daemon makes no progress",
     "config": "a new config was refused",

@@ -77,3 +77,19 @@ an outbox is stuck after half an hour, and an empty one never is:
     38m: []
     65m: []
     75m: ['{alertname="CprecOutboxStuck"}']
+
+a third restart in half an hour fires, though every scrape succeeds:
+  series:
+    up{job="cprec"}: 1x30
+    process_start_time_seconds{job="cprec"}: 1x4 300x4 600x4 900x15
+  firing:
+    12m: []
+    17m: ['{alertname="CprecRecorderRestarting"}']
+
+a notification that was given up on fires until it is sent again:
+  series:
+    up{job="cprec"}: 1x30
+    cprec_alerts_refused: 0x4 1x10 0x10
+  firing:
+    8m: ['{alertname="CprecAlertRefused"}']
+    20m: []

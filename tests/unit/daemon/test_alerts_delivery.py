@@ -268,3 +268,68 @@ def test_the_heartbeat_goes_only_while_it_is_healthy_sees_a_cluster_and_can_be_h
         rig.hook.answer = 503
         rig.snapshot(finding(severity="critical"))
         assert [beats(READ), beats(READ, 15 * MINUTE)] == [1, 0]
+
+
+def test_a_recorder_whose_only_route_refuses_everything_is_unhealthy_until_it_takes_one(rig):
+    rig.start(after="0s")
+    rig.hook.answer = 400
+    for findings in ([ONE], [], [], []):
+        rig.snapshot(*findings)
+    assert "no alert route works" in rig.health.problems()["unheard"]
+    assert (rig.health.alerts_waiting, rig.health.alerts_refused) == (0, 1)
+    rig.hook.answer = 200
+    cprec("--config", rig.config, "alerts", "retry")
+    rig.run()
+    assert rig.hook.events == ["opened"] and (rig.health.problems(), rig.health.alerts_refused) == ({}, 0)
+
+
+def test_a_receiver_that_is_down_behind_its_proxy_for_days_loses_nothing(rig):
+    rig.start(after="0s")
+    rig.hook.answer = 502
+    rig.snapshot(ONE)
+    rig.run(72 * HOUR)
+    rig.hook.answer = 200
+    rig.run(HOUR)
+    assert settings(rig.hook.bodies) == [("opened", "one")]
+
+
+@pytest.mark.parametrize(("key", "headline"), [("checkpoints", "checkpoints"), ("prune:prod", "cannot be pruned")])
+def test_a_fault_is_not_resolved_by_a_restart_before_it_has_been_looked_for_again(rig, key, headline):
+    rig.start(after="0s")
+    rig.health.watch(clusters := rig.setup().config.clusters)
+    rig.health.fault(key, "it fails.")
+    rig.run()
+    rig.restart(watching=clusters)
+    rig.health.recorded("prod", rig.now, 1, READ, [])
+    rig.run()
+    assert rig.hook.events == ["opened"] and headline in rig.hook.bodies[0]["title"]
+    rig.health.fault(key, None)
+    rig.run()
+    assert rig.hook.events == ["opened", "resolved"]
+
+
+def test_missed_snapshots_are_not_resolved_by_starting_the_schedule_afresh(rig):
+    rig.start(after="0s")
+    rig.health.watch(clusters := rig.setup().config.clusters)
+    rig.health.recorded("prod", rig.now, 1, READ, [])
+    rig.run(HOUR)
+    rig.health.watch(clusters, afresh=True)
+    rig.run()
+    assert rig.hook.events == ["opened"]
+
+
+@pytest.mark.parametrize("answer", [200, 503, 400])
+def test_a_node_that_joins_a_ticket_is_in_the_chain_once_the_route_has_that_ticket(rig, answer):
+    def entered():
+        return [episode for entry in deliveries(rig.database) for episode, _ in entry["episodes"]]
+
+    first, second = (finding(subject=f"kubelet/w{number}") for number in (1, 2))
+    rig.start(after="0s")
+    rig.hook.answer = answer
+    for findings in ([first], [second], [], []):
+        rig.snapshot(*findings)
+    assert bool(entered()) == (answer == 200)
+    rig.hook.answer = 200
+    rig.run(31 * 24 * HOUR)  # by when a refused one is forgotten
+    assert entered() == ([] if answer == 400 else [first.id("prod"), second.id("prod")])
+    assert len(rig.hook.bodies) == (answer != 400)
