@@ -10,7 +10,14 @@ from msgspec import inspect
 
 from recorder.alerts.checks import alert_mistakes
 from recorder.attribution.checks import audit_mistakes
-from recorder.configchecks import code_mistakes, kind_mistakes, place_mistakes, schedule_mistakes, service_mistakes
+from recorder.configchecks import (
+    Mistakes,
+    code_mistakes,
+    kind_mistakes,
+    place_mistakes,
+    schedule_mistakes,
+    service_mistakes,
+)
 from schemas import times, yamltext
 from schemas.clouds.subjects import PROVIDERS
 from schemas.config import Aks, Cluster, Code, Config, Eks, Gke
@@ -55,7 +62,7 @@ class _Reader:
             raise self._error(("defaults", "name"), "each cluster has a name of its own. Remove this one.")
         self._converted(_filled({"name": "any", **shared}), Cluster, ("defaults",))
         config = self._converted(top | {"clusters": _filled(top.get("clusters"))}, Config, ())
-        for keys, problem in (*service_mistakes(config), *alert_mistakes(config.alerts)):
+        for keys, problem in (*service_mistakes(config), *alert_mistakes(config.alerts), *_checkpoint_mistakes(config)):
             raise self._error(keys, problem)
         self._check_span(config.interval, ("interval",))
         clusters = [
@@ -111,7 +118,7 @@ class _Reader:
             for key in sorted(value.keys() - fields.keys()):
                 known = [*fields, "defaults"] if shape.cls is Config else list(fields)
                 hint = suggestion(key, known) or f" The keys here are {', '.join(known)}."
-                raise self._error((*keys, key), f"unknown key {key!r}.{hint}")
+                raise self._error((*keys, key), f"unknown key {_quoted(key)}.{hint}")
             for key in _NEVER_EMPTY if shape.cls is Cluster else ():
                 if value.get(key, "") is None:  # taken as absent, it would switch a source off without a word
                     raise self._error((*keys, key), f"`{key}` has no value. Give it one, or remove the line.")
@@ -155,6 +162,18 @@ class _Reader:
 
     def _error(self, keys: Keys, problem: str) -> FileError:
         return FileError(self.path, self.document.line(*keys), problem)
+
+
+def _checkpoint_mistakes(config: Config) -> Mistakes:
+    if config.checkpoints:  # their module brings in the means of sending, which no other config should pay for
+        from recorder.evidence.checkpoints.destinations import checkpoint_mistakes
+
+        yield from checkpoint_mistakes(config.checkpoints)
+
+
+def _quoted(key: str) -> str:
+    """A missing space or stray braces make a key of a URL or a token, and a refused reload is logged and sent on."""
+    return repr(key) if re.fullmatch(r"[\w.-]{,24}", key) else "(not shown, as it looks like a value)"
 
 
 def _filled(entry: Json) -> Json:

@@ -24,6 +24,15 @@ interval: 5m
 #    - webhook: https://tracker.example.com/hooks/cprec
 #  heartbeat: https://switch.example.com/ping/cprec    # a dead-man's switch
 
+# Signed notes of where each history has got to. Kept off this host, they expose a record that was rewritten.
+#checkpoints:
+#  every: 1h
+#  webhook: {file: /etc/cprec/checkpoint-url}    # or `file` or `folder`, where the unit may write
+#signing_key: /var/lib/cprec/history.db.signing-key    # it is made when first needed
+
+# Controls of your own, beside the shipped ones.
+#controls: [controls.yaml]
+
 # Who answers for a finding, by its subject. The first match counts.
 #owners: {"NetworkPolicy/*": network, "*": platform}
 
@@ -41,11 +50,17 @@ clusters:
     #ssh: {user: cprec, sudo: true}
     #kubelet_config: ssh         # or direct, proxy or off; by default, whichever is permitted
     #cron: "*/10 * * * *"        # in UTC, in place of the interval
+    # Audit logs name who made each change. With `trusted_actors`, a write by anyone else is a finding.
+    #audit: {ssh: [/var/log/kubernetes/audit.log]}
+    #trusted_actors: ["system:serviceaccount:argocd:*", "group:platform"]
 
   # Managed clusters are read from their provider. `cprec discover` lists them in this form.
   #- name: shop
   #  eks: {name: shop, region: eu-west-1, kubernetes: true}
+  #  audit: {cloudtrail: true, cloudwatch: true}
   #- name: data
   #  gke: {project: acme, location: europe-west1, name: data, kubernetes: true}
+  #  audit: {cloud_logging: true}
   #- name: corp
   #  aks: {subscription: 00000000-0000-0000-0000-000000000000, resource_group: corp, name: corp}
+  #  audit: {activity_log: true}

@@ -13,6 +13,7 @@ from recorder.alerts.addresses import Sender, Switch
 from recorder.alerts.outbox import Outbox
 from recorder.doctor.account import owner, user_name
 from recorder.doctor.checks import Check
+from recorder.evidence.checkpoints.destinations import destinations
 from recorder.setup import Setup
 from recorder.store import clusters, database, files, keyfile
 from recorder.waivers.reading import read_waivers
@@ -25,7 +26,8 @@ _LEAST_FREE, _LITTLE_FREE = 8 * _MIB, 512 * _MIB
 
 
 def check_host(setup: Setup, now: int) -> Iterator[Check]:
-    for name, look in {"database": _database, "key": _key, "waivers": _waivers, "alerts": _alerts}.items():
+    looks = {"database": _database, "key": _key, "waivers": _waivers, "alerts": _alerts, "checkpoints": _checkpoints}
+    for name, look in looks.items():
         try:
             yield from look(setup)
         except (CprecError, OSError) as error:
@@ -104,6 +106,13 @@ def _alerts(setup: Setup) -> Iterator[Check]:
         yield Check("alerts", "ok", f"{counted(len(senders), 'route')}, which `cprec alerts test` tries")
     else:
         yield Check("alerts", "note", "there is no route, so nobody is told of findings.")
+
+
+def _checkpoints(setup: Setup) -> Iterator[Check]:
+    """Likewise."""
+    if config := setup.config.checkpoints:
+        count = len(destinations(config, setup.base))
+        yield Check("checkpoints", "ok", f"{counted(count, 'destination')}, which `cprec key --send` tries")
 
 
 def _exposed(name: str, path: Path) -> Iterator[Check]:

@@ -93,7 +93,7 @@ def by_name(db: sqlite3.Connection, name: str, subject: str, setting: str | None
     gone = [value for number in chosen for value in past[number]]
     texts = {item for item in gone if setting and isinstance(item, str) and len(item) >= SHORTEST}
     # Most strings of a whole structure are harmless, so they lead only to what quotes them about this cluster.
-    quoted = {text for text in set(_strings(gone)) - set(_strings(now)) if len(text) >= SHORTEST}
+    quoted = {text for text in set(strings(gone)) - set(strings(now)) if len(text) >= SHORTEST}
     chosen |= _containing(db, texts) | set(_mentions(db, cluster.id, subject, setting, quoted))
     return Leak(_holders(db, chosen) if any(past.values()) or not setting else [], texts, bool(now))
 
@@ -130,12 +130,12 @@ def _mentions(
                 yield number
 
 
-def _strings(value: Json) -> Iterator[str]:
+def strings(value: Json) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, list | dict):
+    elif isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+            yield from strings(item)
 
 
 def _holders(db: sqlite3.Connection, numbers: Iterable[int]) -> list[Holder]:

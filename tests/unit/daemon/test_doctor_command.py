@@ -102,6 +102,12 @@ def test_an_alert_secret_that_would_stop_the_daemon_is_fatal(world):
     assert code == 0 and "secret-path" not in str(said)
 
 
+def test_so_is_a_checkpoint_secret(world):
+    world.settings["checkpoints"] = {"webhook": {"file": "hook"}}
+    code, said = doctor(world)
+    assert (code, said["checkpoints"]["result"]) == (2, "fatal")
+
+
 def test_a_missing_program_is_named(world, monkeypatch):
     monkeypatch.setenv("PATH", str(world.folder))
     world.cluster["declared"] = [{"helm": "chart"}]

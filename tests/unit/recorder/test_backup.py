@@ -56,6 +56,18 @@ def test_force_does_not_reach_the_database_its_files_or_what_is_no_plain_file(pa
     assert (sorted(path.parent.iterdir()), path.read_bytes()) == before
 
 
+@pytest.mark.parametrize(
+    "name", ["history.db.outbox", "history.db.signing-key", "history.db.signing-key.public", "cprec.yaml", "kube"]
+)
+def test_nor_does_force_reach_the_keys_the_outbox_or_what_the_config_names(path, name):
+    (path.parent / name).write_text("precious")
+    config = path.parent / "cprec.yaml"
+    config.write_text("database: history.db\nclusters: [{name: c, kubeconfig: kube}]\n")
+    before = (path.parent / name).read_bytes()
+    result = cprec("--config", config, "backup", path.parent / name, "--force")
+    assert "goes with it" in result.err and (path.parent / name).read_bytes() == before
+
+
 def test_a_record_that_fails_verification_never_replaces_a_good_backup(path):
     copy = path.parent / "out" / "copy.db"
     copy.write_text("good")

@@ -1,6 +1,8 @@
 """Where the config is looked for, how it is read, and what a mistake in it says."""
 
 import codecs
+import subprocess
+import sys
 
 import pytest
 
@@ -49,6 +51,7 @@ ENTRY = CLUSTER + "    declared:\n      - "
         ("clusters:\n  prod: {}\n", 1, "expected a list"),
         ("clusters:\n  - prod\n", 2, "expected a mapping"),
         (CLUSTER + "    kubeconfig:\n", 4, "has no value"),
+        (CLUSTER + "checkpoints:\n  file: a\n  every: often\n", 6, "`checkpoints.every` must be"),
         ("- a\n", 1, "key: value"),
     ],
 )
@@ -109,3 +112,19 @@ def test_entries_have_a_long_form_whose_secrets_are_not_recorded(tmp_path):
         Code(git="https://me:hunter2@a/b", paths=("c", Code(kustomize="d"))),
     )
     assert "hunter2" not in repr(recordable(entries, Fingerprinter(b"key")))
+
+
+@pytest.mark.parametrize("route", ["{webhook:https://a.invalid/s3cret}", "{headers: {Authorization: {Bearer s3cret}}}"])
+def test_a_secret_that_a_slip_made_into_a_key_is_not_quoted(tmp_path, route):
+    (path := tmp_path / "cprec.yaml").write_text(f"{CLUSTER}alerts:\n  routes: [{route}]\n")
+    message = cprec("snapshot", "--config", path).err
+    assert "cprec.yaml:5: unknown key" in message and "s3cret" not in message
+
+
+def test_checking_a_config_loads_no_library_that_only_sending_needs(tmp_path):
+    blocks = "alerts: {routes: [{apprise: 'json://a.invalid'}]}\ncheckpoints: {file: a}\n"
+    (path := tmp_path / "cprec.yaml").write_text(CLUSTER + blocks)
+    script = f"import sys, pathlib, recorder.setup as s; s.find_setup(pathlib.Path('{path}'), None)"
+    script += "; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"apprise", "urllib3", "cryptography", "apscheduler", "prometheus_client"}.intersection(loaded)
