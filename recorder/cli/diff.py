@@ -79,14 +79,17 @@ def _over_time(
     found = net_changes(db, cluster, then, later, view)
     answers.heading(form, f"from {instants.described(cluster, first, now)}")
     answers.heading(form, f"to   {instants.described(cluster, last, now)}")
-    told = cautions.of_epoch(db, cluster, Period(first.snapshot, last.snapshot))
+    period = Period(first.snapshot, last.snapshot)
+    told = cautions.of_epoch(db, cluster, period)
+    told += cautions.of_traceless(db, cluster, period, None, found) if view == "running" else ()
     for instant, views in ((first, then), (last, later)):
         told += cautions.at_instant(db, cluster, instant, now, None, view, views.state.coverage.values())
     answers.warn(told)
     if form != "table":
         formats.print_rows(form, _KEYS, [changes.row(entry) for entry in found])
         return
-    terminal.line(_count(found, "change"))
+    whole = all(item.complete for views in (then, later) for item in views.state.coverage.values())
+    terminal.line(_count(found, "change") + ("" if whole else " in what could be read"))
     _print(found, everything, {})
     for other in _OTHER_VIEWS if view == "running" else ():
         if count := sum(not change.by_default for change in compared(then, later, other)):

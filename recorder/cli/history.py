@@ -52,11 +52,12 @@ def history(
         values, blind = history_of(db, cluster, period, subject, setting, view=view, explain=explain or bool(severity))
         answers.heading(form, periods.described(cluster, period, now))
         answers.warn(cautions.over_period(db, cluster, period, now, blind))
+        if view == "running" and setting is None:
+            made = (item.entry for item in values if item.entry)
+            answers.warn(cautions.of_traceless(db, cluster, period, subject, made))
     if severity or actor:
         wanted = Filter(severity, actor)
-        values = [
-            item for item in values if (made := item.entry) and wanted.admits(made.severity, made.attribution.actor)
-        ]
+        values = [item for item in values if (one := item.entry) and wanted.admits(one.severity, one.attribution.actor)]
     if form == "table":
         _print(values, everything or setting is not None)
     else:

@@ -1,7 +1,8 @@
 """Why an answer about the past may not be the whole truth. Every query takes its warnings from here."""
 
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from recorder.forensics.blindspots import BlindSpot, blind_spots
 from recorder.forensics.focus import is_node, matching
@@ -14,9 +15,13 @@ from recorder.store import episodes, snapshots, states, writes
 from recorder.store.clusters import ClusterRow
 from recorder.store.snapshots import Snapshot
 from schemas import times
+from schemas.audit import is_component
 from schemas.records import View
 from schemas.state import Coverage
 from schemas.wording import counted
+
+if TYPE_CHECKING:
+    from recorder.forensics.register import Entry
 
 _NAMED = 3
 _UNSEEN = "A change that was undone in that time went unseen."
@@ -102,6 +107,28 @@ def of_epoch(db: sqlite3.Connection, cluster: ClusterRow, period: Period) -> lis
     if first < cluster.epoch <= last and cluster.epoch not in recreations:
         told.append(f"{cluster.name}: part of its state was redacted before @{cluster.epoch}, and is unknown.")
     return told
+
+
+def of_traceless(
+    db: sqlite3.Connection, cluster: ClusterRow, period: Period, subject: str | None, entries: Iterable["Entry"]
+) -> list[str]:
+    """The logged writes of the period that none of these changes can stand for."""
+    windows: dict[str, list[tuple[int, int]]] = {}
+    for entry in entries:
+        begun, ended = entry.between
+        windows.setdefault(entry.subject, []).append((min(begun, entry.attribution.at or begun), ended))
+    made = [
+        f"{one.verb} {one.subject} by {one.actor}"
+        for one, _ in writes.between(db, cluster.id, period.first.at + 1, period.last.at, subject)
+        if not is_component(one)
+        and not any(
+            begun <= one.at <= ended
+            for name in (filter(one.may_be, windows) if one.subject.endswith("*") else [one.subject])
+            for begun, ended in windows.get(name, ())
+        )
+    ]
+    text = f"{cluster.name}: an audit log shows writes that left no change here: {_some(made)}. See `cprec timeline`."
+    return [text] if made else []
 
 
 def unseen(

@@ -5,11 +5,12 @@ import sqlite3
 from collections.abc import Collection
 
 from recorder.forensics.focus import INSTALLER_VIEWS, matching
-from recorder.store import snapshots, spans, states
+from recorder.store import snapshots, spans, states, writes
 from recorder.store.clusters import ClusterRow
 from recorder.store.spans import Choice
 from schemas import times
 from schemas.records import COMPONENTS, View, component_of
+from schemas.wording import counted
 
 _END = 2**62
 
@@ -24,7 +25,9 @@ def subject_hint(db: sqlite3.Connection, cluster: ClusterRow, pattern: str, view
         when = _when(db, cluster, name, view, first, last)
         if not when and view not in known[name]:
             return f" {name} is in another view: --view {min(known[name], key=lambda item: item != 'running')}."
-        return f" {name} {when}." if when else ""
+        return f" {name} {when}.{_logged(db, cluster, pattern)}" if when else ""
+    if logged := _logged(db, cluster, pattern):
+        return logged
     if cluster.first > 1 and (number := states.last_present(db, cluster.id, pattern, 1, view)):
         return f" It was last there at @{number}, which was pruned. Open an older backup with --db."
     pruned = f" The history before @{cluster.first} was pruned." if cluster.first > 1 else ""
@@ -41,6 +44,15 @@ def closest(word: str, known: Collection[str]) -> str | None:
 def at_snapshot(db: sqlite3.Connection, cluster: ClusterRow, number: int) -> str:
     found = snapshots.numbered(db, cluster.id, number)
     return f"@{number} ({times.readable(found.at) if found else 'pruned'})"
+
+
+def _logged(db: sqlite3.Connection, cluster: ClusterRow, pattern: str) -> str:
+    """What came and went between two snapshots was there all the same."""
+    made = [one for one, _ in writes.between(db, cluster.id, 0, _END, pattern) if not one.subject.endswith("*")]
+    if not made:
+        return ""
+    last = f"the last by {made[-1].actor} at {times.readable(made[-1].at)}"
+    return f" An audit log shows {counted(len(made), 'write')} to it, {last}: see `cprec timeline --subject`."
 
 
 def _nearest(word: str, subjects: Collection[str]) -> str | None:

@@ -14,6 +14,7 @@ from recorder.forensics.periods import Period
 from recorder.forensics.register import Entry, Filter, changes_over
 from recorder.store import snapshots, spans, states, writes
 from recorder.store.clusters import ClusterRow
+from recorder.store.documents import REDACTED
 from recorder.store.snapshots import Snapshot
 from recorder.store.spans import Choice
 from schemas import times
@@ -165,6 +166,7 @@ def _writes(
             effect = "No snapshot saw a change from it."
         acting = f" as {write.acting_as}" if write.acting_as else ""
         evidence = f"{source} logged {write.operation or write.verb} by {write.actor}{acting}."
+        actor = Attribution() if write.actor == REDACTED else Attribution(write.actor, "certain")
         yield Event(
             "write",
             cluster.name,
@@ -173,7 +175,7 @@ def _writes(
             subject=write.subject,
             change=_CHANGES.get(write.verb, "changed"),
             effect=effect,
-            attribution=Attribution(write.actor, "certain", evidence, write.at),
+            attribution=actor._replace(evidence=evidence, at=write.at),
         )
 
 

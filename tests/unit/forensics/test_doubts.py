@@ -78,6 +78,7 @@ def test_an_instant_before_a_failed_read_is_in_doubt(world):
     past.record(world, 5)
     for question in (("show", "prod", ROLE), ("who-can", "prod", "get", "pods")):
         assert "could not read api:clusterroles" in world.run(*question, "--at", time(3)).err
+    assert "no changes in what could be read" in world.run("diff", "prod").out
     assert "warning" not in world.run("show", "prod", "kube-apiserver/cp1", "--at", time(3)).err
 
 
@@ -174,3 +175,23 @@ def test_the_demo_gives_the_triage_as_findings_does(own_home, tmp_path):
     told = cprec("demo", "--db", tmp_path / "demo.db", "--format", "json").json
     listed = cprec("findings", "--db", tmp_path / "demo.db", "--format", "json").json
     assert told["findings"] + told["simulated"] == listed and any(row["triage"] for row in listed)
+
+
+def test_what_came_and_went_between_two_snapshots_is_never_simply_absent(world, log):
+    world.api.apply(past.role("a", "pods"))
+    past.record(world, 0)
+    log(1, "eve", "create", BINDING)
+    log(2, "bob", "patch", ROLE)
+    log(3, "ann", "create", world.api.apply(past.role("b", "pods")), userAgent="tool/hunter2-hunter2")
+    log(4, "eve", "delete", BINDING, userAgent="tool/hunter2-hunter2")
+    past.record(world, 5)
+    for question in (("history", "prod", BINDING), ("show", "prod", BINDING, "--at", time(2))):
+        assert "An audit log shows 2 writes to it, the last by eve" in world.run(*question).err
+    assert f"no change here: patch {ROLE} by bob." in world.run("history", "prod", ROLE).err
+    assert "audit log" not in world.run("history", "prod", "ClusterRole/b").err
+    assert f"by bob, delete {BINDING} by eve." in world.run("diff", "prod").err
+
+    (secret := world.folder / "secret").write_text("hunter2-hunter2")
+    assert world.run("redact", "--text-from", secret, "--reason", "a leak").status == 0
+    last = world.data("timeline", "--subject", BINDING)[-1]
+    assert (last["actor"], last["confidence"]) == ("unknown", "none")
