@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from collectors.iac.model import Declaration, Statement
 from collectors.installers.opinions import KUBELET, Opinion, Opinions
-from collectors.kubeadm.fields import Field
+from collectors.kubeadm.fields import Field, unresolved
 from collectors.kubeadm.remarks import remarks
 from schemas import paths
 from schemas.errors import FileError
@@ -153,7 +153,12 @@ def _path(field: Field) -> str:
     """The installer's key, less the place in a list. A document's kind comes first."""
     top = field.document.value
     kind = top.get("kind") if isinstance(top, dict) else JSON_PATCH
-    return paths.join([*([kind] if isinstance(kind, str) else []), *(k for k in field.keys if isinstance(k, str))])
+    return paths.join(
+        [
+            *([kind] if isinstance(kind, str) else []),
+            *(k for k in field.keys if isinstance(k, str) and not unresolved(k)),
+        ]
+    )
 
 
 def _doubts(component: str, opinions: dict[str, Opinion]) -> Iterator[str]:

@@ -24,6 +24,11 @@ def holds_objects(file: CodeFile) -> bool:
     return found is not None and (found[0][0] not in " \t" or file.text.lstrip().startswith("{"))
 
 
+def by_lines(file: CodeFile) -> str:
+    """For patterns that look at the starts of lines."""
+    return file.text.replace("\r", "\n")
+
+
 def tops_of(file: CodeFile) -> list[Field]:
     """Each document. Raises FileError."""
     return template_documents(mask(_REFERENCE.sub(PLACEHOLDER, file.text)), file.path)

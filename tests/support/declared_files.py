@@ -11,6 +11,7 @@ from tests.support.world import cprec
 RESAVED = {
     "plain": lambda text: text,
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "old mac": lambda text: text.replace("\n", "\r"),
     "quoted": lambda text: yaml.safe_dump_all(_as_text(text), default_style='"', sort_keys=False),
     "json": lambda text: "\n---\n".join(json.dumps(each, indent=2) for each in yaml.safe_load_all(text)),
 }

@@ -1,5 +1,6 @@
 """The flags that k3s or RKE2 gives its components for a merged configuration."""
 
+import re
 from collections.abc import Iterator
 
 from collectors.installers.k3s import keys
@@ -54,6 +55,8 @@ def _derived(merged: Merged, installer: str) -> Iterator[tuple[str, str, list[st
         on = normalise("bool", switch.text()) is True
         yield API, "encryption-provider-config", [PLACEHOLDER if switch.opaque else path if on else ""], switch
     profile = last.get("profile")
+    if profile and not profile.opaque and not re.fullmatch(r"cis(-[0-9.]+)?|etcd|", profile.text()):
+        raise profile.error("must be cis or etcd: RKE2 does not start with another.")
     if profile and (profile.opaque or profile.text().startswith("cis")):
         yield KUBELET, "protect-kernel-defaults", [PLACEHOLDER if profile.opaque else "true"], profile
         yield API, "audit-policy-file", [PLACEHOLDER if profile.opaque else keys.RKE2_AUDIT_POLICY], profile

@@ -8,11 +8,11 @@ from collectors.iac.model import CodeFile, Declaration, Format
 from collectors.installers.k3s import ansible, keys
 from collectors.installers.k3s.config import is_drop_in, key_notes, main_file, plain_key, whole_of
 from collectors.installers.scopes import Results, Whole, declare, fail_together
-from collectors.installers.texts import SUFFIXES, holds_objects, template_notes, tops_of
+from collectors.installers.texts import SUFFIXES, by_lines, holds_objects, template_notes, tops_of
 from collectors.kubeadm.fields import Field
 from schemas.errors import FileError
 
-_TOP_KEY = re.compile(r"""^(?:\{?["']?|[ \t]+"(?=.*",?\r?$|.*\[))([A-Za-z][\w+-]*)["']? *:""", re.MULTILINE)
+_TOP_KEY = re.compile(r"""^(?:\{?["']?|[ \t]+"(?=.*",?$|.*\[))([A-Za-z][\w+-]*)["']? *:""", re.MULTILINE)
 _VARIABLE = re.compile(rf"""^[ \t{{]*["']?(?:{"|".join(ansible.VARIABLES)})["']? *:""", re.MULTILINE)
 _JOINS = re.compile(r"""^["']?server["']? *: *["']?https://\S+:(?:6443|9345)\b""", re.MULTILINE)
 # Other programs have these too.
@@ -24,16 +24,18 @@ def _recognises(file: CodeFile) -> bool:
         return False
     if _has_variables(file):
         return True
-    found = {plain_key(key) for key in _TOP_KEY.findall(file.text)}
+    found = {plain_key(key) for key in _TOP_KEY.findall(by_lines(file))}
     known = set(filter(keys.is_known, found))
     in_place = re.search(r"(?:k3s|rke2).*config\.ya?ml|config\.yaml\.d/", file.path.lower())
-    distinct = any("-" in key for key in known - _COMMON) or _JOINS.search(file.text)
+    distinct = any("-" in key for key in known - _COMMON) or _JOINS.search(by_lines(file))
     return bool(known and (in_place or distinct)) and 2 * len(known) >= len(found)
 
 
 def _has_variables(file: CodeFile) -> bool:
     """Not a playbook, in which they would be what a task works out."""
-    return "rke2_config" in file.text and bool(_VARIABLE.search(file.text)) and not re.search(r"(?m)^- ", file.text)
+    return (
+        "rke2_config" in file.text and bool(_VARIABLE.search(by_lines(file))) and not re.search(r"(?m)^- ", file.text)
+    )
 
 
 def _read(files: Sequence[CodeFile], parsing: Parsing) -> Results:

@@ -10,7 +10,7 @@ from collectors.installers.kops.fields import ELSEWHERE, SECTIONS
 from collectors.installers.kops.sections import add_elsewhere, add_etcd, add_section, found_at, leave_open
 from collectors.installers.opinions import ETCD, KUBELET, Opinions
 from collectors.installers.scopes import SERVER, WORKER, Results, Scope, Whole, declare, fail_together
-from collectors.installers.texts import SUFFIXES, template_notes, tops_of, unmapped_note, written
+from collectors.installers.texts import SUFFIXES, by_lines, template_notes, tops_of, unmapped_note, written
 from collectors.kubeadm.fields import Field, unresolved
 from schemas import versions
 from schemas.errors import FileError
@@ -18,6 +18,7 @@ from schemas.records import COMPONENTS
 
 _API = r"kops(?:\.k8s\.io)?/v1alpha"
 _AT_TOP = re.compile(rf"""(?:^["']?apiVersion["']?|(?:\A\s*\{{.*?|^\s{{1,4}})"apiVersion") *: *["']?{_API}""", re.M)
+_KINDS = ("Cluster", "InstanceGroup", "SSHCredential", "Keyset", "Host")
 _VERSIONS = ("v1alpha2", "v1alpha3")
 _CONTROL_PLANE_KUBELET = {"v1alpha2": "masterKubelet", "v1alpha3": "controlPlaneKubelet"}
 _CONTROL_PLANE_ROLES = ("master", "controlplane")
@@ -25,7 +26,7 @@ _OWNER = "kops.k8s.io/cluster"
 
 
 def _recognises(file: CodeFile) -> bool:
-    return "kops" in file.text and "/v1alpha" in file.text and bool(_AT_TOP.search(file.text))
+    return "kops" in file.text and "/v1alpha" in file.text and bool(_AT_TOP.search(by_lines(file)))
 
 
 def _read(files: Sequence[CodeFile], parsing: Parsing) -> Results:
@@ -52,7 +53,9 @@ def _specs(file: CodeFile, results: Results) -> Iterator[Field]:
     results[file.path] = declaration = Declaration(notes=template_notes(tops))
     for top in tops:
         api, kind = top.at("apiVersion").text(), top.at("kind").text()
-        if not re.match(_API, api) or kind not in ("Cluster", "InstanceGroup"):
+        if re.match(_API, api) and kind not in _KINDS and not unresolved(kind):
+            raise top.at("kind").error(f"must be one of kOps' own: {', '.join(_KINDS)}.")
+        if not re.match(_API, api) or kind not in _KINDS[:2]:
             declaration.notes.append(f"{top.where}: not compared: only Cluster and InstanceGroup are, in this file.")
         elif _api(top) not in _VERSIONS:
             raise top.at("apiVersion").error(f"must end in {' or '.join(_VERSIONS)}. Export the spec with `kops get`.")

@@ -73,6 +73,10 @@ def test_the_cis_profile_and_renamed_keys_set_flags_that_arguments_override(tmp_
     assert (values[API, "audit-log-maxage"], values[KUBELET, "protectKernelDefaults"]) == (90, True)
 
 
+def test_a_profile_that_rke2_refuses_is_a_fault(tmp_path):
+    assert "config.yaml:1: profile must be cis" in read(tmp_path, {"config.yaml": "profile: CIS\ntls-san: a\n"}).err
+
+
 def test_secrets_encryption_follows_the_data_folder(tmp_path):
     values = read(tmp_path, {"config.yaml": "secrets-encryption: true\ndata-dir: /data/\n"}).values
     assert values == {(API, "encryption-provider-config"): "/data/server/cred/encryption-config.json"}

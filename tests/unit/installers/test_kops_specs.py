@@ -70,6 +70,7 @@ def test_v1alpha3_has_its_own_names(tmp_path):
 
 def test_a_wrong_shape_or_version_is_named(tmp_path):
     assert "cluster.yaml:5: spec.kubelet must hold" in read(tmp_path, {"cluster.yaml": f"{HEAD}  kubelet: [1]\n"}).err
+    assert "must be one of kOps' own" in read(tmp_path, {"cluster.yaml": HEAD.replace("Cluster", "cluster")}).err
     assert "must end in v1alpha2 or v1alpha3" in read(tmp_path, {"cluster.yaml": HEAD.replace("alpha2", "alpha1")}).err
 
 
