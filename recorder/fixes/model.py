@@ -28,6 +28,24 @@ class Step(NamedTuple):
     node: str | None = None  # None: the admin host
 
 
+class Edit(NamedTuple):
+    """A change to the code."""
+
+    advice: str
+    snippet: str | None = None
+    path: str | None = None
+    notes: tuple[str, ...] = ()
+    declares: bool = False  # the code then asks for the value, rather than leaving it to the default
+
+
+class Rollout(NamedTuple):
+    """How an installer brings its configuration to the nodes."""
+
+    advice: str
+    steps: tuple[Step, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Way:
     summary: str

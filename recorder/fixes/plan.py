@@ -13,6 +13,7 @@ from recorder.fixes.clouds.refreshed import refreshed_object_fix
 from recorder.fixes.clouds.subjects import subject_fix
 from recorder.fixes.clouds.ways import setting_fix
 from recorder.fixes.components.ways import component_fix
+from recorder.fixes.expected import codified, expected_fix
 from recorder.fixes.model import Fix, Problem, Way
 from recorder.fixes.objects.ways import object_fix
 from recorder.fixes.snippets import FILL_IN, blanked, holds_secret, spoken
@@ -47,6 +48,8 @@ def _unsealed(problem: Problem) -> Fix:
         return Fix(revert=Way(f"Finish the upgrade on every node, kubelets included. Now: {spoken(finding.value)}."))
     if component_of(finding.subject) in COMPONENTS or finding.subject.startswith(POOL):
         return component_fix(problem)
+    if codify := codified(problem):
+        return expected_fix(problem, codify)
     if provider_of(finding.subject):
         return setting_fix(problem, finding.setting) if finding.setting else subject_fix(problem)
     if finding.subject in EKS_ADDONS and finding.kind in ("at-risk", "reset"):

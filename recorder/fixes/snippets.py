@@ -30,7 +30,7 @@ def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
 _Dumper.add_representer(str, _text)
 
 
-def snippet(tree: dict[str, Json]) -> str:
+def snippet(tree: dict[str, Json] | list[Json]) -> str:
     text = yaml.dump(tree, Dumper=_Dumper, sort_keys=False, width=sys.maxsize)
     return text.removesuffix("...\n") if text.endswith("\n...\n") else text
 

@@ -6,8 +6,10 @@ from recorder.compare import implied
 from recorder.compare.disagreements import MANIFEST
 from recorder.compare.effective import ADMISSION_PLUGINS
 from recorder.fixes.components.target import Target
+from recorder.fixes.expected import codified
 from recorder.fixes.model import Fix, Problem, Way
 from recorder.fixes.snippets import holds_secret, spoken
+from schemas.catalogue.stock import TITLES, WITH_OWN_FILE
 from schemas.findings import EVENTS
 from schemas.records import OBJECT, node_of
 
@@ -35,7 +37,7 @@ def plain_advice(problem: Problem, target: Target) -> Fix | None:
         return Fix(keep, Way(f"Restart {finding.subject}, which then loads what is on disk."))
     codify = f"Close it with {problem.ack}." if finding.kind in EVENTS else "Give its peers the same value."
     revert = Way(f"Make it {value} {where}. Restart {finding.subject}, unless it reloads that by itself.")
-    return Fix(Way(f"Code that cprec reads cannot declare this. {codify}"), revert)
+    return Fix(codified(problem) or Way(f"No installer's configuration can declare this. {codify}"), revert)
 
 
 def _elsewhere(target: Target) -> str | None:
@@ -45,12 +47,13 @@ def _elsewhere(target: Target) -> str | None:
     pointer = target.baseline.pointer(setting) or implied.replacing_file(target.component, setting)
     if move and (move.overrides or (found and found.origin == "file")):
         pointer = move.pointer
-    if target.component == "etcd" and not pointer:
+    if target.component == "etcd" and not pointer and target.installer not in ("k3s", "rke2"):  # which write its file
         pointer = "config-file"
     path = running.get(pointer) if pointer else None
     if (path and path.value) or target.baseline.pointer(setting):
         named = f"{spoken(path.value)}, " if path and path.value else ""
-        return f"in {named}the file that {pointer} names on {node_of(target.subject)}"
+        writer = f", or in what {TITLES[name]} writes it from" if (name := target.installer) in WITH_OWN_FILE else ""
+        return f"in {named}the file that {pointer} names on {node_of(target.subject)}{writer}"
     if any(setting in layer.prepared.settings for layer in running.parts.get(OBJECT, ())):
         return "with the component's own tools, such as etcdctl"
     if setting == ADMISSION_PLUGINS:

@@ -1,31 +1,19 @@
-"""What to write in the code, so that it says a value."""
-
-from typing import NamedTuple
+"""What to write in kubeadm's configuration, so that it says a value."""
 
 from recorder.fixes.components import kubeadm
 from recorder.fixes.components.spelling import field_tree, flag_texts, written
 from recorder.fixes.components.target import Target
-from recorder.fixes.model import file_of
+from recorder.fixes.model import Edit, file_of
 from recorder.fixes.snippets import snippet
 from schemas.records import CONFIG, FLAGS, PATCH, REGISTRATION, Json
 
 
-class Edit(NamedTuple):
-    advice: str
-    snippet: str | None = None
-    path: str | None = None
-    notes: tuple[str, ...] = ()
-    declares: bool = False  # the code then asks for the value, rather than leaving it to the default
-
-
-def code_edit(target: Target) -> Edit:
+def kubeadm_edit(target: Target) -> Edit:
     found = target.views.of(target.subject, "declared").get(target.setting)
     if found and found.location and found.location in _overriding(target):
         return Edit(
             f"Change it at {found.location}, which wins over the rest.", path=file_of(found.location), declares=True
         )
-    if target.component != "kubelet" and not target.by_kubeadm:
-        return Edit("Set the flag in whatever installs this component, which is not kubeadm.")
     if "per-node" in target.running.traits(target.setting) and (target.is_field or target.component != "kubelet"):
         return Edit("Each node has its own value, so write it in a kubeadm patch for this node.")
     path = file_of(found.location if found and found.location and found.explicit else _main_file(target))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from recorder.fixes.components import kubeadm
-from recorder.fixes.components.spelling import field_tree, flag_texts
+from recorder.fixes.components.spelling import field_tree, flag_texts, plain_texts
 from recorder.fixes.components.target import Target
 from recorder.fixes.shell import line, local_patch, word
 from recorder.fixes.snippets import spoken
@@ -42,7 +42,17 @@ def node_step(target: Target) -> NodeStep:
     found = target.views.of(target.subject, view).get(target.setting)
     if in_pod and not (found and found.origin == "env"):
         return _manifest(target, view)
-    return _by_hand(target, "its unit, environment or kubeadm-flags.env")
+    return _unit(target)
+
+
+def _unit(target: Target) -> NodeStep:
+    unit = _document(target, "on-disk", FLAGS).facts.get("path")
+    where = f"{spoken(unit) if unit else 'its unit'} or its environment files"
+    where += ", such as kubeadm-flags.env" if target.by_kubeadm and target.component == "kubelet" else ""
+    texts = plain_texts(target, "running", omit=_left_out(target))
+    flags = " ".join(word(f"--{target.keys[0]}={text}") for text in texts) or f"no --{target.keys[0]}"
+    restart = "Then run `systemctl daemon-reload`, and restart the unit."
+    return NodeStep(note=f"On its node, {target.subject} needs {flags} in {where}. {restart}")
 
 
 def _by_hand(target: Target, where: str) -> NodeStep:
@@ -63,7 +73,8 @@ def _left_out(target: Target) -> bool:
 def _kubelet_file(target: Target, view: View) -> NodeStep:
     document, main = _document(target, view, CONFIG), target.views.of(target.subject, view).get("config")
     if document.origins.get(target.setting) == "flag":
-        return _by_hand(target, "the flag that sets it (see kubeadm-flags.env and /etc/default/kubelet)")
+        files = "kubeadm-flags.env" if target.by_kubeadm else "its unit"
+        return _by_hand(target, f"the flag that sets it (see {files} and /etc/default/kubelet)")
     drop_in = document.locations.get(target.setting)
     path = drop_in or (main and main.value) or (_KUBELET_FILE if target.by_kubeadm and main is None else None)
     if not isinstance(path, str) or not path.startswith("/"):

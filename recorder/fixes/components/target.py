@@ -44,8 +44,12 @@ class Target:
         return self.component == "kubelet" and not flag
 
     @property
+    def installer(self) -> str | None:
+        return self.views.topology.installer(self.subject)
+
+    @property
     def by_kubeadm(self) -> bool:
-        return self.views.topology.installer(self.subject) == "kubeadm"
+        return self.installer == "kubeadm"
 
     @property
     def at_baseline(self) -> bool:

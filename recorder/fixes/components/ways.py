@@ -8,16 +8,14 @@ from recorder.compare.notes import some
 from recorder.compare.pools import POOL, is_pool, members_by_pool, pool_of
 from recorder.fixes.components import kubeadm
 from recorder.fixes.components.advice import plain_advice
-from recorder.fixes.components.code import code_edit
 from recorder.fixes.components.configmaps import configmap_command, configmap_name
 from recorder.fixes.components.nodes import node_step
 from recorder.fixes.components.target import Target
+from recorder.fixes.installers.choice import MOST_NODES, WRITE_NODES, code_edit, installer_edit, rollout
 from recorder.fixes.model import Fix, Problem, Step, Way
 from recorder.fixes.snippets import spoken
 from schemas.findings import EVENTS
 from schemas.records import PATCH, Json, component_of, node_of
-
-_MOST_NODES = 10
 
 
 def component_fix(problem: Problem) -> Fix:
@@ -42,10 +40,8 @@ def component_fix(problem: Problem) -> Fix:
         and live.running.customised(live.setting, live.value)
     ):
         notes.append("No code covers this, so the revert is then recorded as a reset. Close that with `cprec ack`.")
-    if pooled:
-        notes.append(
-            "New nodes take it from their image or launch template, unless kubeadm joins them. Set it there too."
-        )
+    if pooled and not live.by_kubeadm and live.installer not in WRITE_NODES:
+        notes.append("New nodes take it from their image or launch template. Set it there too.")
     return Fix(codify, revert, tuple(notes))
 
 
@@ -74,13 +70,15 @@ def _way(problem: Problem, target: Target, why: str, subjects: Sequence[str], no
     """Adds to `notes`."""
     sentences = [f"{target.setting} is to be {spoken(target.value)}, {why}."]
     snippet = path = None
-    if _needs_code(problem, target):
-        edit = code_edit(target)
+    if edit := code_edit(target) if _needs_code(problem, target) else installer_edit(target):
         snippet, path = edit.snippet, edit.path
         notes += edit.notes
         sentences.append(edit.advice)
         if problem.finding.kind in EVENTS and not edit.declares and not target.differs("running"):
             sentences.append("That alone does not close the finding.")
+    if own := rollout(target, subjects):
+        notes += own.notes
+        return Way(" ".join(filter(None, [*sentences, own.advice])), snippet, path, own.steps)
     steps, places = [], []
     if target.differs("regenerated"):
         if patch := _node_patch(target):
@@ -97,18 +95,18 @@ def _way(problem: Problem, target: Target, why: str, subjects: Sequence[str], no
                 f"The {configmap_name(target)} ConfigMap cannot say this. Only a kubeadm patch outlasts an upgrade."
             )
     on_nodes = [(node_of(subject) or "", node_step(replace(target, subject=subject))) for subject in subjects]
-    notes += [step.note for _, step in on_nodes[:_MOST_NODES] if step.note]
+    notes += [step.note for _, step in on_nodes[:MOST_NODES] if step.note]
     commands = [Step(step.command, node) for node, step in on_nodes if step.command]
     if commands:
         places.append(some([step.node or "" for step in commands]))
         notes.append("A component restarts when its flags change. Take one node at a time.")
-    if len(commands) > _MOST_NODES:
-        notes.append(f"Only {_MOST_NODES} of {len(commands)} nodes are listed. Do the same on the others.")
+    if len(commands) > MOST_NODES:
+        notes.append(f"Only {MOST_NODES} of {len(commands)} nodes are listed. Do the same on the others.")
     if places:
         sentences.append(f"The commands change {' and '.join(places)}.")
-    if kubeadm.host_path(target):
+    if target.views.topology.process_fact(target.subject, "runs_as") != "unit" and kubeadm.host_path(target):
         notes.append(f"The pod sees {spoken(target.value)} only through a volume, and every such node needs that path.")
-    return Way(" ".join(sentences), snippet, path, (*steps, *commands[:_MOST_NODES]))
+    return Way(" ".join(sentences), snippet, path, (*steps, *commands[:MOST_NODES]))
 
 
 def _needs_code(problem: Problem, target: Target) -> bool:
@@ -137,5 +135,8 @@ def _remarks(live: Target) -> Iterator[str]:
     if len(live.keys) > 1 and not live.is_field:
         yield f"--{live.keys[0]} is written whole. Take a snapshot before you fix another of its keys."
     others = [subject for subject in live.views.topology.components if subject.startswith(f"{live.component}/")]
-    if live.by_kubeadm and (others := [node_of(subject) or "" for subject in others if subject != live.subject]):
+    others = [node_of(subject) or "" for subject in others if subject != live.subject]
+    if others and live.by_kubeadm:
         yield f"The code and the ConfigMap also govern {some(others)}, which may then need the same step."
+    elif others and live.installer in WRITE_NODES:
+        yield f"The same code may also govern {some(others)}, which would then need the same step."
