@@ -137,7 +137,6 @@ def _over(
     period = periods.resolve(db, cluster, start, end, now)
     low = period.first.at if period.start is None else period.start
     high = period.end or (now if end and end.strip().lower() == "now" else period.last.at + 1)
-    high = max(high, low + 1)
     answers.heading(form, f"{cluster.name} from {times.readable(low)} to {times.readable(high)}")
     return over_period(db, cluster, low, high, chosen)
 

@@ -55,9 +55,10 @@ def _bounded(trial: Trial, sign: int) -> bool | None:
     return None if excess is None else excess * sign >= 0
 
 
-def _matches(trial: Trial) -> bool:
-    items = trial.value if isinstance(trial.value, list) else [trial.value]
-    return not values.is_empty(trial.value) and all(fnmatchcase(str(item), trial.operand) for item in items)
+def _fits(trial: Trial) -> set[bool]:
+    """Whether each item matches the glob."""
+    items = trial.value if isinstance(trial.value, list) else [] if values.is_empty(trial.value) else [trial.value]
+    return {fnmatchcase(str(item), trial.operand) for item in items}
 
 
 def _mode(trial: Trial) -> bool | None:
@@ -82,7 +83,8 @@ _OPERATORS: dict[str, Callable[[Trial], bool | None]] = {
     "only": lambda trial: set() < trial.items(trial.value) <= trial.items(trial.operand),
     "at_least": lambda trial: _bounded(trial, 1),
     "at_most": lambda trial: _bounded(trial, -1),
-    "matches": _matches,
+    "matches": lambda trial: _fits(trial) == {True},
+    "not_matches": lambda trial: True not in _fits(trial),
     "mode": _mode,
     "restricts": lambda trial: bool(trial.value) and not networks.opens([], trial.value, ()),
     "encrypts": _encrypts,

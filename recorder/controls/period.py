@@ -20,8 +20,7 @@ def over_period(
     db: sqlite3.Connection, cluster: ClusterRow, start_ms: int, end_ms: int, controls: Sequence[Control]
 ) -> list[ControlPeriod]:
     """From the start up to, but without, the end. The time between two snapshots gets the worse of their results."""
-    if start_ms >= end_ms:
-        return [ControlPeriod(control, ()) for control in controls]
+    end_ms = max(end_ms, start_ms + 1)  # in no time at all, nothing would be breached
     return _over(db, cluster, start_ms, end_ms, controls, watches_over(db, cluster, start_ms, end_ms))
 
 

@@ -8,7 +8,7 @@ from recorder.compare.objects.meaning.loose import mappings, strings
 from recorder.compare.objects.meaning.rbac.access import role_of
 from recorder.compare.objects.meaning.rbac.powers import ANONYMOUS, EVERYONE, takes_effect
 from recorder.compare.objects.meaning.rbac.rules import Permission, allows, permissions
-from recorder.compare.objects.meaning.rbac.subjects import principals
+from recorder.compare.objects.meaning.rbac.subjects import Principal, principals
 from recorder.compare.objects.ownership import provider, unrecorded, upstream
 from recorder.compare.objects.ownership.rbac import BINDINGS
 from recorder.controls.scene import Scene
@@ -76,13 +76,14 @@ class Queries:
         return self._granted.get(query, HELD)
 
     def wildcards(self) -> Verdict:
-        rules = mappings(self._document.settings.get("rules"))
+        rules = list(mappings(self._document.settings.get("rules")))
         words = (
             word for rule in rules for key in ("verbs", "apiGroups", "resources") for word in strings(rule.get(key))
         )
-        if not any("*" in word for word in words) or self._built_in(self._subject):
+        every_url = any("*" in strings(rule.get("nonResourceURLs")) for rule in rules)
+        if not (every_url or any("*" in word for word in words)) or self._built_in(self._subject):
             return HELD
-        return Verdict("breached", "a rule has * among its verbs, API groups or resources", _OF_ROLE)
+        return Verdict("breached", "a rule has * among its verbs, API groups, resources or URLs", _OF_ROLE)
 
     def default_accounts(self) -> Verdict:
         if self._kind == "ServiceAccount":
@@ -91,8 +92,7 @@ class Queries:
                 return HELD
             return Verdict("breached", f"{setting} should be false", (((None, setting),),))
         named = principals(self._document.settings.get("subjects"), self._namespace)
-        is_named = any((who.kind, who.name) == ("ServiceAccount", "default") for who in named)
-        if is_named and not self._built_in(self._subject):
+        if any(map(_takes_in_default_account, named)) and not self._built_in(self._subject):
             return Verdict("breached", "it gives a role to a default service account", _OF_BINDING)
         return HELD
 
@@ -132,6 +132,11 @@ class Queries:
         managed = PROVIDERS.get(self._scene.platform or "")
         patterns = f"{_SYSTEM_NAMESPACES} {managed.namespaces if managed else ''}".split()
         return any(fnmatchcase(namespace, pattern) for pattern in patterns)
+
+
+def _takes_in_default_account(who: Principal) -> bool:
+    is_group = who.kind == "Group" and f"{who.name}:".startswith("system:serviceaccounts:")
+    return is_group or (who.kind, who.name) == ("ServiceAccount", "default")
 
 
 _OTHERS: dict[str, Callable[[Queries], Verdict]] = {

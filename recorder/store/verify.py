@@ -15,7 +15,7 @@ _CONTENT = {table: f"SELECT * FROM {{schema}}.{table} WHERE cluster {{among}}" f
     "cluster_index": "SELECT * FROM {schema}.cluster_index WHERE id {among}",
     "slots": "SELECT cluster, subject, view, part, source FROM {schema}.slots WHERE cluster {among}",
     "versions": """SELECT s.cluster, subject, view, part, source, v.cluster, since, until, document
-        FROM {schema}.versions v LEFT JOIN {schema}.slots s ON s.id = v.slot WHERE v.cluster {among}""",
+        FROM {schema}.versions v LEFT JOIN {schema}.slots s ON s.id = v.slot WHERE v.cluster {among} OR s.cluster {among}""",
 }
 
 
@@ -72,6 +72,16 @@ def chain_problems(db: sqlite3.Connection, cluster: int, roots: bool = True) -> 
     return problems
 
 
+def cluster_problems(db: sqlite3.Connection, cluster: int) -> list[str]:
+    """Any edit to one cluster's rows or to a document that it uses, at any time. It trusts the roots, for speed."""
+    used = " UNION ".join(
+        f"SELECT {item.column} FROM {item.table} WHERE cluster = {cluster}" for item in indexes.REFERENCES.values()
+    )
+    among = f"IN ({used})"
+    found = chain_problems(db, cluster, roots=False)
+    return found or [*_altered_documents(db, among), *_unaccounted_erasures(db, f"= {cluster}")]
+
+
 def schema_problems(db: sqlite3.Connection) -> Iterator[str]:
     """An edited view shows what was never recorded, and a trigger could alter what is recorded next."""
     (version,) = db.execute("PRAGMA user_version").fetchone()
@@ -97,18 +107,18 @@ def _definitions(db: sqlite3.Connection) -> dict[tuple[str, str], str]:
     return {(kind, name): text for kind, name, text in rows}
 
 
-def _altered_documents(db: sqlite3.Connection) -> Iterator[str]:
-    query = "SELECT id, hash, CAST(body AS BLOB), typeof(body) FROM documents WHERE body IS NOT NULL"
+def _altered_documents(db: sqlite3.Connection, among: str = "IS NOT NULL") -> Iterator[str]:
+    query = f"SELECT id, hash, CAST(body AS BLOB), typeof(body) FROM documents WHERE body IS NOT NULL AND id {among}"
     for number, content_hash, body, kind in db.execute(query):
         if kind != "text" or digest(body) != content_hash:
             yield f"document {number} does not match its hash"
 
 
-def _unaccounted_erasures(db: sqlite3.Connection) -> Iterator[str]:
+def _unaccounted_erasures(db: sqlite3.Connection, among: str = "IS NOT NULL") -> Iterator[str]:
     """Each use of an erased document needs a later redaction in the same cluster's chain."""
     uses = (
         f"""SELECT d.id FROM documents d JOIN {item.table} u ON u.{item.column} = d.id WHERE d.body IS NULL
-        AND NOT EXISTS (SELECT 1 FROM redactions r WHERE r.hash = d.hash AND r.cluster = u.cluster
+        AND u.cluster {among} AND NOT EXISTS (SELECT 1 FROM redactions r WHERE r.hash = d.hash AND r.cluster = u.cluster
             AND r.{item.counted_in} >= u.since)"""
         for item in indexes.REFERENCES.values()
     )

@@ -57,6 +57,7 @@ OPERANDS = {
     "at_least": Operand(_is_amount, _AMOUNT, "be at least {}"),
     "at_most": Operand(_is_amount, _AMOUNT, "be at most {}"),
     "matches": Operand(_is_text, "a glob, in quotes", "match {}"),
+    "not_matches": Operand(_is_text, "a glob, in quotes", "have nothing that matches {}"),
     "mode": Operand(lambda value: mode_bits(value) is not None, 'a mode in quotes, such as "0600"', "be within {}"),
     "restricts": Operand(lambda value: value is True, "true", "list ranges that keep most of the internet out"),
     "encrypts": Operand(_is_text, "a resource, such as secrets", "encrypt {} with aescbc, secretbox or kms"),

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from msgspec import Raw
 
-from recorder.evidence.bundle import format, uses
-from recorder.evidence.bundle.format import Entry, Erasure, Start, Stored
+from recorder.evidence.bundle import extent, format, uses
+from recorder.evidence.bundle.format import Entry, Erasure, StandingFinding, StandingWaiver, Start, Stored
+from recorder.evidence.report.scope import Scope, identity_after, is_retired_after
 from recorder.store import base, chain, documents, snapshots
 from recorder.store.base import Base
-from recorder.store.chain import Link, Redaction, WaiverEvent
+from recorder.store.chain import Link, Redaction, SnapshotTaken, WaiverEvent
 from recorder.store.clusters import ClusterRow
 from recorder.store.database import DamagedError
-from schemas.state import digest
+from schemas.state import META, Coverage, digest
 
 _HASH = "(SELECT lower(hex(hash)) FROM documents WHERE id = {})".format
 _STANDING = "cluster = :cluster AND since <= :seq AND (until IS NULL OR until > :seq)"
@@ -22,29 +23,33 @@ _SLOTS = f"""
     WHERE v.cluster = :cluster AND since <= :first AND (until IS NULL OR until > :first) ORDER BY 1, 2, 3, 4
 """
 _FINDINGS = f"""
-    SELECT f.id, episode, state, {_HASH("f.document")}, {_HASH("f.waiver")} FROM finding_versions f
+    SELECT f.id, episode, state, first_seen, {_HASH("f.document")}, {_HASH("f.waiver")} FROM finding_versions f
     WHERE {_STANDING} AND state IN ('open', 'waived') ORDER BY 1, 2
 """
 _WAIVERS = f"""
-    SELECT {_HASH("w.document")}, state FROM waiver_versions w WHERE {_STANDING} AND state != 'withdrawn' ORDER BY 1
+    SELECT {_HASH("w.document")}, state, (SELECT at FROM chain WHERE cluster = :cluster AND seq = w.since)
+    FROM waiver_versions w WHERE {_STANDING} AND state != 'withdrawn' ORDER BY 1
 """
 _ROWS_AT_ONCE = 1000
 _ENCODER = msgspec.json.Encoder()
 
 
 class Excerpt:
-    """From the snapshot in force at the start to the last entry made by the end, so nothing later can change it."""
+    """From the snapshot in force at the start to the last entry that the report rests on."""
 
     def __init__(self, db: sqlite3.Connection, cluster: ClusterRow, start: int, end: int) -> None:
         self._db, self._cluster = db, cluster
         stored = base.stored(db, cluster.id)
         self._base = documents.decode(stored, Base) if stored else None
-        query = "SELECT coalesce(max(seq), 0) FROM chain WHERE cluster = ? AND at <= ?"
-        (self._last,) = db.execute(query, (cluster.id, end)).fetchone()
+        self._scope = Scope(db, cluster, start, end)
+        self._last = extent.last_entry(self._scope)
         self._start = self._starting(start)
         self._used = uses.at_start(self._start)
-        self._waivers = {waiver[0] for waiver in self._start.waivers}
-        self.remarks: list[str] = []  # what people wrote in it, once its members have been read
+        self._waivers = {waiver.document for waiver in self._start.waivers}
+        self._reads = _coverage_in(self._start.slots)
+        # Once its members have been read:
+        self.remarks: list[str] = []  # its free text, which might speak of other clusters
+        self.erased: set[str] = set()
 
     def members(self) -> Iterator[tuple[str, Iterable[bytes]]]:
         """Each must be read before the next."""
@@ -53,12 +58,15 @@ class Excerpt:
         yield paths.chain, self._entries()
         yield paths.documents, self._documents()
 
+    def holds(self, key: str) -> bool:
+        return key in self._used and key not in self.erased
+
     def _starting(self, start: int) -> Start:
         db, cluster = self._db, self._cluster
         needed = snapshots.first_needed(db, cluster.id, start)
         first = snapshots.numbered(db, cluster.id, needed or cluster.first)
         if first is None or first.number == 1:
-            return Start(0, chain.BEFORE_FIRST.hex(), 0, False, [], [], [])
+            return Start(0, chain.BEFORE_FIRST.hex(), 0, False, [])
         values = {"cluster": cluster.id, "seq": first.seq - 1, "first": first.number}
         before = db.execute("SELECT lower(hex(hash)) FROM chain WHERE cluster = :cluster AND seq = :seq", values)
         previous = self._base.previous if self._base and first.number == cluster.first else before.fetchone()[0]
@@ -66,7 +74,18 @@ class Excerpt:
             db.execute(query, values).fetchall() if first.seq <= self._last else []  # else all of it was pruned
             for query in (_SLOTS, _FINDINGS, _WAIVERS)
         )
-        return Start(first.seq - 1, previous, first.number - 1, needed is None, slots, findings, waivers)
+        events = [event for at, event in self._scope.events if at <= first.at]
+        return Start(
+            first.seq - 1,
+            previous,
+            first.number - 1,
+            needed is None,
+            slots,
+            [StandingFinding(*row) for row in findings],
+            [StandingWaiver(*row) for row in waivers],
+            identity_after(events),
+            is_retired_after(events),
+        )
 
     def _entries(self) -> Iterator[bytes]:
         query = "SELECT * FROM chain WHERE cluster = ? AND seq > ? AND seq <= ? ORDER BY seq"
@@ -87,6 +106,8 @@ class Excerpt:
             self.remarks.append(payload.reason)
         elif isinstance(payload, WaiverEvent):
             self._waivers.add(payload.document)
+        elif isinstance(payload, SnapshotTaken):
+            self._reads |= _coverage_in(payload.set)
 
     def _documents(self) -> Iterator[bytes]:
         erasures, hashes = self._erasures(), sorted(self._used)
@@ -115,13 +136,20 @@ class Excerpt:
 
     def _stored(self, key: str, erasure: Erasure | None) -> Stored:
         if erasure:
+            self.erased.add(key)
             return Stored(key, redacted=erasure)
         body = self._body(key)
         if body is None or digest(body).hex() != key:
             raise damaged(self._cluster, "a document does not match its hash")
         if key in self._waivers:
             self.remarks.append(" ".join(map(str, msgspec.json.decode(body).values())))
+        elif key in self._reads:
+            self.remarks.append(msgspec.json.decode(body, type=Coverage).detail)
         return Stored(key, Raw(body))
+
+
+def _coverage_in(slots: Iterable[tuple[str, str, str, str, str]]) -> set[str]:
+    return {slot[4] for slot in slots if slot[1] == "coverage" and slot[2] == META}
 
 
 def damaged(cluster: ClusterRow, problem: str) -> DamagedError:

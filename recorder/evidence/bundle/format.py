@@ -29,6 +29,22 @@ class Index(Versioned, frozen=True):
     start: Time
     end: Time
     clusters: tuple[Excerpted, ...]
+    cprec: str  # the version that made it, which is needed to make it again
+
+
+class StandingFinding(Struct, frozen=True):
+    id: str
+    episode: int
+    state: str
+    detected: Time
+    document: str
+    waiver: str | None
+
+
+class StandingWaiver(Struct, frozen=True):
+    document: str
+    state: str
+    at: Time | None  # when it got that state, unless that entry was pruned
 
 
 class Start(Struct, frozen=True):
@@ -39,8 +55,10 @@ class Start(Struct, frozen=True):
     snapshot: int  # the last one before it
     pruned: bool  # whether a prune has removed part of the period
     slots: list[tuple[str, str, str, str, str]]  # the state at its first snapshot, which that one's root proves
-    findings: list[tuple[str, int, str, str, str | None]]  # id, episode, state, document and waiver
-    waivers: list[tuple[str, str]]  # document and state
+    findings: list[StandingFinding] = []
+    waivers: list[StandingWaiver] = []
+    identity: str | None = None  # the cluster's, as it was last pinned or confirmed
+    retired: bool = False
 
 
 class Entry(Struct, frozen=True, gc=False):

@@ -56,11 +56,11 @@ def resolve(
     found = [span for span in spans.values() if span]
     if not found or (names and len(found) < len(spans)):
         raise _nothing(db, [row for row in chosen if not spans[row]] or clusters.every(db))
-    return Scope(
-        chosen,
-        min(span[0] for span in found) if start is None else start,
-        max(span[1] for span in found) if end is None else end,
-    )
+    start = min(span[0] for span in found) if start is None else start
+    end = max(span[1] for span in found) if end is None else end
+    # A period is without its end, and what a snapshot at the end saw must not fall out of it.
+    ends_with_snapshot = period[1] is None or times.instant(period[1], now) is None
+    return Scope(chosen, start, end + (ends_with_snapshot or start == end))
 
 
 def _time(db: sqlite3.Connection, chosen: Sequence[ClusterRow], text: str | None, now: int) -> int | None:

@@ -8,8 +8,8 @@ def at_start(start: Start) -> dict[str, int]:
     """Each one's hash, and the entry from which it is in use."""
     named = (
         *(slot[4] for slot in start.slots),
-        *(item for finding in start.findings for item in finding[3:]),
-        *(waiver[0] for waiver in start.waivers),
+        *(item for finding in start.findings for item in (finding.document, finding.waiver)),
+        *(waiver.document for waiver in start.waivers),
     )
     return dict.fromkeys(filter(None, named), start.seq)
 

@@ -7,6 +7,7 @@ import sqlite3
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 from recorder.evidence import signing
@@ -20,7 +21,9 @@ from schemas.errors import CprecError
 from schemas.state import canonical
 
 Members = Iterable[tuple[str, Iterable[bytes]]]
-_LEVEL = 3  # much of a record is hashes, on which a higher one is wasted
+_DISTRIBUTION = "control-plane-recorder"
+_LEVEL = 1  # much of a record is hashes, on which a higher one is wasted
+_RECORDED_AGAIN = "SELECT lower(hex(hash)) FROM redactions JOIN documents USING (hash) WHERE body IS NOT NULL"
 _TOO_LARGE = "it would be too large for `cprec verify`. Export fewer clusters at once, or a shorter period."
 
 
@@ -73,25 +76,39 @@ class Exporter:
         schema = list(verify.schema_problems(self.db))
         for cluster in self.scope.clusters:
             self.progress(f"verifying {cluster.name}")
-            if problems := schema or verify.chain_problems(self.db, cluster.id, roots=False):
+            if problems := schema or verify.cluster_problems(self.db, cluster.id):
                 raise damaged(cluster, problems[0])
 
     def _members(self) -> Iterator[tuple[str, Iterable[bytes]]]:
         chosen, start, end = self.scope
         named = tuple(format.Excerpted(row.uid, row.name) for row in chosen)
-        yield format.INDEX, [canonical(format.Index(format.VERSION, self.signer.signatory, start, end, named)) + b"\n"]
+        index = format.Index(format.VERSION, self.signer.signatory, start, end, named, version(_DISTRIBUTION))
+        yield format.INDEX, [canonical(index) + b"\n"]
         others = [row.name for row in clusters.every(self.db) if row not in chosen]
+        back = {key for (key,) in self.db.execute(_RECORDED_AGAIN)}
         for cluster in chosen:
             self.progress(f"copying the record of {cluster.name}")
             excerpt = Excerpt(self.db, cluster, start, end)
             yield from excerpt.members()
+            back = {key for key in back if not excerpt.holds(key)}
             if mentioned := _mentioned(others, "\n".join(excerpt.remarks)):
                 self.warn(
-                    f"{cluster.name}: a waiver or a redaction's reason mentions {', '.join(mentioned)}. "
+                    f"{cluster.name}: a waiver, a redaction's reason or a source's note mentions {', '.join(mentioned)}. "
                     "It is in the bundle as it was written, since the hashes cover it."
                 )
         self.progress("writing the report")
+        _hide(self.db, back)
         yield from report_members(self.db, chosen, start, end, self.setup)
+
+
+def _hide(db: sqlite3.Connection, keys: set[str]) -> None:
+    """The report must not tell what its bundle has as redacted, though a snapshot outside it brought the body back."""
+    if keys:
+        listed = ", ".join(f"x'{key}'" for key in keys)
+        db.execute(
+            f"""CREATE TEMP VIEW documents AS
+            SELECT id, hash, iif(hash IN ({listed}), NULL, body) AS body FROM main.documents"""
+        )
 
 
 def _mentioned(names: Iterable[str], text: str) -> list[str]:

@@ -4,14 +4,13 @@ import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Literal
 
 from recorder.controls.period import over_period
 from recorder.evidence.report import commits, coverage, model, summary, waivers
 from recorder.evidence.report.findings import findings
 from recorder.evidence.report.method import METHOD
 from recorder.evidence.report.own_changes import own_changes
-from recorder.evidence.report.scope import Scope
+from recorder.evidence.report.scope import Scope, identity_after, is_retired_after
 from recorder.forensics.register import Entry, changes_over
 from recorder.store import spans
 from recorder.store.clusters import ClusterRow
@@ -28,7 +27,6 @@ _iso = lru_cache(maxsize=256)(times.iso)  # the changes of one snapshot share th
 def gather(
     db: sqlite3.Connection, clusters: Sequence[ClusterRow], start: int, end: int, controls: Sequence[Control]
 ) -> model.Report:
-    end = max(end, start + 1)  # in no time at all, nothing would be breached
     reported = [_cluster(Scope(db, row, start, end), controls) for row in sorted(clusters, key=lambda row: row.name)]
     used = {item.control for cluster in reported for item in cluster.controls}
     defined = [control for control in controls if control.id in used]
@@ -48,13 +46,13 @@ def gather(
 def _cluster(scope: Scope, controls: Sequence[Control]) -> model.Cluster:
     taken, terms = coverage.snapshot_times(scope), list(waivers.terms(scope))
     inside = [at for at in taken if scope.start <= at <= scope.end]
-    pinned = [event.identity for _, event in scope.events if event.action in ("pin", "confirm")]
+    events = [event for _, event in scope.events]
     platform = next((name for name in PROVIDERS if name in scope.config), None)
     return model.Cluster(
         name=scope.cluster.name,
         uid=scope.cluster.uid,
-        identity=pinned[-1] if pinned else None,
-        state=_state(scope),
+        identity=identity_after(events),
+        state="retired" if is_retired_after(events) else "active" if scope.last else "not recorded",
         labels=scope.config.get("labels", {}),
         platform=platform,
         versions=_versions(scope, f"{platform}/cluster" if platform else "Cluster"),
@@ -68,11 +66,6 @@ def _cluster(scope: Scope, controls: Sequence[Control]) -> model.Cluster:
         waivers=list(map(waivers.described, terms)),
         recorder_changes=own_changes(scope, terms),
     )
-
-
-def _state(scope: Scope) -> Literal["active", "retired", "not recorded"]:
-    moves = [event.action for _, event in scope.events if event.action in ("retire", "resume")]
-    return "retired" if moves[-1:] == ["retire"] else "active" if scope.last else "not recorded"
 
 
 def _versions(scope: Scope, subject: str) -> list[str]:
@@ -105,7 +98,8 @@ def _changes(scope: Scope) -> list[model.Change]:
 
 
 def _change(entry: Entry, code: model.Code) -> model.Change:
-    by_default = entry.by_default and entry.severity == "info"
+    # A gate that somebody set is also a change to the component's flags.
+    by_default = (entry.by_default or entry.subject.startswith("FeatureGates/")) and entry.severity == "info"
     return model.Change(
         id=entry.id,
         earliest=_iso(entry.between[0]),

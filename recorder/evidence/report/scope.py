@@ -1,7 +1,7 @@
 """One cluster over the period: the part of the record that its report rests on."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import TypeVar
 
@@ -16,11 +16,20 @@ from schemas.state import META, Coverage
 T = TypeVar("T")
 
 
+def identity_after(events: Iterable[ClusterEvent]) -> str | None:
+    return [None, *(event.identity for event in events if event.action in ("pin", "confirm"))][-1]
+
+
+def is_retired_after(events: Iterable[ClusterEvent]) -> bool:
+    return [event.action for event in events if event.action in ("retire", "resume")][-1:] == ["retire"]
+
+
 class Scope:
     def __init__(self, db: sqlite3.Connection, cluster: ClusterRow, start: int, end: int) -> None:
         self.db, self.cluster, self.start, self.end = db, cluster, start, end
-        self.period = periods.covering(db, cluster, start, end)  # it may end with the first snapshot after the end
         self.last = snapshots.in_force(db, cluster.id, end)
+        # It takes in the first snapshot after the end, unless one was taken in the period's last millisecond.
+        self.period = periods.covering(db, cluster, start, end - 1 if self.last and self.last.at == end - 1 else end)
         self.seq = snapshots.last_entry(db, cluster.id, self.last, end) if self.last else 0
         self.time = cache(self._time)
 
@@ -28,9 +37,7 @@ class Scope:
         """The versions of one of the recorder's own documents that were in force in the period, oldest first."""
         if self.period is None or self.last is None:
             return []
-        # One snapshot more, so that what changed at the very start has something to differ from.
-        first = max(self.period.first.number - (self.period.first.at == self.start), self.cluster.first)
-        found = spans.chosen(self.db, self.cluster.id, first, self.last.number, [Choice(subject)])
+        found = spans.chosen(self.db, self.cluster.id, self.period.first.number, self.last.number, [Choice(subject)])
         return sorted((span for span in found if span.slot.view == META), key=lambda span: (span.since, span.slot))
 
     def lasted(self, span: Span) -> tuple[int, int]:

@@ -22,6 +22,7 @@ CODE_WORDS: dict[model.Match, str] = {
     "unknown": "unknown",
 }
 _ROWS_AT_ONCE = 1000
+_PLAIN: dict[type, Callable[[Json], str]] = {int: str, bool: lambda value: "true" if value else "false"}
 _INVENTORY = ("uid", "identity", "state", "labels", "platform", "versions", "first_snapshot", "last_snapshot")
 _COVERED = ("snapshots", "schedule", "longest_interval", "complete", "partial", "unrecorded", "unchecked")
 _DEFINED = ("title", "benchmark", "version", "number", "mappings", "manual")
@@ -75,11 +76,21 @@ def _of_every_cluster(report: Report, table: _Table) -> Rows:
     return ((cluster.name, *row) for cluster in report.clusters for row in table.rows(report, cluster))
 
 
+class _Cells(dict[Json, str]):
+    """Neighbouring rows have most of their words in common."""
+
+    def __missing__(self, value: Json) -> str:
+        return self.setdefault(value, cell(value))
+
+    def of(self, value: Json) -> str:
+        return self[value] if value is None or type(value) is str else _PLAIN.get(type(value), cell)(value)
+
+
 def _written(columns: Iterable[str], rows: Rows) -> Iterator[bytes]:
     rest = iter(rows)
     batch: list[Iterable[Json]] = [columns]
     while batch:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in batch)
+        text, cells = io.StringIO(), _Cells()
+        csv.writer(text, lineterminator="\n").writerows(map(cells.of, row) for row in batch)
         yield text.getvalue().encode()
         batch = list(islice(rest, _ROWS_AT_ONCE))

@@ -223,28 +223,28 @@ controls:
     why: Without an audit log, nobody can find out who did what.
     mappings: &audit {nist-800-53: [AU-12, CM-6], soc2: [CC7.1], iso-27001: [A.8.9], pci-dss: ["2.2"]}
     subjects: kube-apiserver
-    require: {setting: audit-log-path, set: true}
+    require: &logged {setting: audit-log-path, set: true, not_equals: /dev/null}
   - number: "1.2.17"
     title: Audit logs are kept for 30 days or more
     why: An investigation needs the events from before the incident was noticed.
     mappings: *audit
     subjects: kube-apiserver
-    when: {setting: audit-log-path, set: true}
-    require: {setting: audit-log-maxage, at_least: 30}
+    when: {setting: audit-log-path, not_equals: "-"}
+    require: [*logged, {setting: audit-log-maxage, at_least: 30}]
   - number: "1.2.18"
     title: Ten or more old audit logs are kept
     why: An investigation needs the events from before the incident was noticed.
     mappings: *audit
     subjects: kube-apiserver
-    when: {setting: audit-log-path, set: true}
-    require: {setting: audit-log-maxbackup, at_least: 10}
+    when: {setting: audit-log-path, not_equals: "-"}
+    require: [*logged, {setting: audit-log-maxbackup, at_least: 10}]
   - number: "1.2.19"
     title: An audit log may grow to 100 MB or more
     why: An investigation needs the events from before the incident was noticed.
     mappings: *audit
     subjects: kube-apiserver
-    when: {setting: audit-log-path, set: true}
-    require: {setting: audit-log-maxsize, at_least: 100}
+    when: {setting: audit-log-path, not_equals: "-"}
+    require: [*logged, {setting: audit-log-maxsize, at_least: 100}]
   - number: "1.2.20"
     title: The request timeout suits the cluster
     manual: No one value is right. Write a control for yours, on request-timeout.
@@ -268,6 +268,7 @@ controls:
     require:
       - {setting: etcd-certfile, set: true}
       - {setting: etcd-keyfile, set: true}
+      - &etcd-over-tls {setting: etcd-servers, not_matches: "http://*"}
   - number: "1.2.24"
     title: The API server is given a serving certificate
     why: Otherwise it signs its own, which clients cannot verify.
@@ -285,7 +286,7 @@ controls:
     title: The API server checks etcd's certificate
     why: Otherwise another server can pose as etcd.
     subjects: kube-apiserver
-    require: {setting: etcd-cafile, set: true}
+    require: [{setting: etcd-cafile, set: true}, *etcd-over-tls]
   - number: "1.2.27"
     title: The API server has an encryption config
     why: Without one, Secrets reach etcd and its backups in the clear.
@@ -379,12 +380,13 @@ controls:
     require:
       - {setting: cert-file, set: true}
       - {setting: key-file, set: true}
+      - &clients-over-tls {setting: listen-client-urls, not_matches: "http://*"}
   - number: "2.2"
     title: etcd asks its clients for a certificate
     why: Whoever reaches it could read and write the whole cluster.
     mappings: *access
     subjects: etcd
-    require: {setting: client-cert-auth, equals: true}
+    require: [{setting: client-cert-auth, equals: true}, *clients-over-tls]
   - number: "2.3"
     title: etcd does not sign its own certificate for clients
     why: Nobody can verify one that it made itself.
@@ -397,12 +399,13 @@ controls:
     require:
       - {setting: peer-cert-file, set: true}
       - {setting: peer-key-file, set: true}
+      - &peers-over-tls {setting: listen-peer-urls, not_matches: "http://*"}
   - number: "2.5"
     title: etcd asks its peers for a certificate
     why: Any host could pose as a member.
     mappings: *access
     subjects: etcd
-    require: {setting: peer-client-cert-auth, equals: true}
+    require: [{setting: peer-client-cert-auth, equals: true}, *peers-over-tls]
   - number: "2.6"
     title: etcd does not sign its own certificate for peers
     why: Nobody can verify one that it made itself.

@@ -69,7 +69,7 @@ def test_an_honest_history_passes_with_its_renames_redactions_and_prunes_and_the
 
 
 def test_a_bundle_is_not_cut_short_by_what_came_after_its_period(estate):
-    result = estate.against(estate.export("prod", days=(0, 2.5)))
+    result = estate.against(estate.export("prod", days=(0, 2)))
     assert result["ok"] and result["confirmed"][0].startswith("prod: up to entry 3")
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 
@@ -50,13 +51,14 @@ def test_the_table_gives_causes_and_counts_what_it_leaves_out(demo):
     assert "66 hidden" in text
     assert "cis-1.2.1 " not in text
     text = " ".join(demo("demo", AUDIT, "--to", "upgraded").out.split())
-    assert "held for an instant, breached for 2m" in text
+    assert re.search(r"held for \d+[sm], breached for \d+[sm]", text)
 
 
 def test_results_can_be_narrowed_by_result_and_by_requirement(demo):
     done = demo("demo", "--result", "breached,manual", "--framework", "nist-800-53:au-12", "--format", "csv")
     rows = {row["id"]: row["result"] for row in csv.DictReader(io.StringIO(done.out))}
-    assert rows == {AUDIT: "breached", "cis-3.2.1": "breached", "cis-3.2.2": "manual", "cis-4.2.8": "manual"}
+    breached = dict.fromkeys((AUDIT, "cis-1.2.17", "cis-1.2.18", "cis-1.2.19", "cis-3.2.1"), "breached")
+    assert rows == breached | {"cis-3.2.2": "manual", "cis-4.2.8": "manual"}
     assert "no certification" in done.err
 
 

@@ -27,6 +27,7 @@ HARDENED = {
     | {"service-account-private-key-file": "/k", "root-ca-file": "/c", "bind-address": "127.0.0.1"},
     "kube-scheduler/cp1": {"profiling": False, "bind-address": "::1"},
     "etcd/cp1": dict.fromkeys(["cert-file", "key-file", "peer-cert-file", "peer-key-file"], "/etc/x")
+    | {"listen-client-urls": ["https://10.0.0.1:2379"], "listen-peer-urls": ["https://10.0.0.1:2380"]}
     | {"client-cert-auth": True, "peer-client-cert-auth": True},
     "kubelet/cp1": {"authentication.x509.clientCAFile": "/c", "serverTLSBootstrap": True, "rotateCertificates": True}
     | {"tlsCipherSuites": STRONG, "podPidsLimit": 4096, "seccompDefault": True},
@@ -147,6 +148,30 @@ def test_each_kubernetes_control_holds_on_a_hardened_cluster_and_is_breached_on_
     cluster.settings, cluster.more = {}, [Reading("ssh:other", "ok", observations=(idle,))]
     breached |= with_result(cluster.seen(controls), "breached")
     assert breached == {item.id for item in controls}
+
+
+ETCD, API = "etcd/cp1", "kube-apiserver/cp1"
+NO_LOG = {"cis-1.2.16", "cis-1.2.17", "cis-1.2.18", "cis-1.2.19"}
+
+
+@pytest.mark.parametrize(
+    ("subject", "settings", "breached"),
+    [
+        (ETCD, {"listen-client-urls": ["https://10.0.0.1:2379", "http://0.0.0.0:4001"]}, {"cis-2.1", "cis-2.2"}),
+        (ETCD, {"listen-peer-urls": ["http://10.0.0.1:2380"]}, {"cis-2.4", "cis-2.5"}),
+        (API, {"etcd-servers": ["http://10.0.0.1:2379"]}, {"cis-1.2.23", "cis-1.2.26"}),
+        (API, {"audit-log-path": "/dev/null"}, NO_LOG),
+        (API, {"audit-log-path": ""}, NO_LOG),
+        ("ClusterRole/urls", {"rules": [{"verbs": ["get"], "nonResourceURLs": ["*"]}]}, {"cis-5.1.3"}),
+        ("ClusterRole/urls", {"rules": [{"verbs": ["get"], "nonResourceURLs": ["/healthz/*"]}]}, set()),
+        ("RoleBinding/shop/all", binding("ClusterRole/reader", "system:serviceaccounts:shop", "Group"), {"cis-5.1.5"}),
+    ],
+)
+def test_a_setting_that_leaves_the_right_flags_without_effect_is_a_breach(cluster, subject, settings, breached):
+    cluster.nodes.pop("w1")
+    cluster.files = files("0400", ["root:root"], ["kms"], {})
+    cluster.settings = HARDENED | {subject: HARDENED.get(subject, {}) | settings}
+    assert with_result(cluster.seen(decided("cis")), "breached") == breached
 
 
 @pytest.mark.parametrize("provider", ["eks", "gke", "aks"])

@@ -9,10 +9,17 @@ from contextlib import closing
 
 import pytest
 
-from recorder.store import clusters, database, writer
+from recorder.evidence.bundle import extent
+from recorder.evidence.report.scope import Scope
+from recorder.store import clusters, database, snapshots, writer, writes
 from recorder.store.chain import ClusterEvent
+from schemas import times
+from schemas.audit import Write
+from schemas.state import Coverage
 from schemas.waivers import Exclusion
-from tests.support.bundles import Estate, day, members_of, rows, verified
+from tests.support import past
+from tests.support.bundles import Estate, day, members_of, named, rows, verified
+from tests.support.reports import Exported
 
 
 @pytest.fixture
@@ -24,13 +31,79 @@ def names(path):
     return [row["name"] for row in json.loads(members_of(path)["bundle.json"])["clusters"]]
 
 
-def test_a_period_runs_from_the_snapshot_in_force_to_its_end_and_verifies_without_the_database(estate):
+def test_a_period_runs_from_the_snapshot_in_force_to_the_one_after_and_verifies_without_the_database(estate):
     bundle, key = estate.export("prod", days=(2.5, 4.5)), estate.key()
     estate.path.unlink()
     [cluster] = verified(bundle, "--key", key)["clusters"]
-    assert (cluster["first_snapshot"], cluster["last_snapshot"]) == (3, 5)
+    assert (cluster["first_snapshot"], cluster["last_snapshot"]) == (3, 6)
     bodies = json.dumps(rows(members_of(bundle), "documents.ndjson"))
-    assert [number for number in range(6) if f"day {number}" in bodies] == [2, 3, 4]
+    assert [number for number in range(6) if f"day {number}" in bodies] == [2, 3, 4, 5]
+    changes = json.loads(members_of(bundle)["report.json"])["clusters"][0]["changes"]
+    assert changes[-1]["snapshots"] == [5, 6]
+
+
+def logged(estate, number, made):
+    with database.writable(estate.path) as db, database.transaction(db):
+        write = Write(id=str(made), at=day(made), subject="Thing/day", verb="update", actor=f"actor-{made}")
+        writes.add(db, clusters.named(db, "prod").id, day(number), "audit:cloudwatch", [write])
+
+
+def test_a_bundle_holds_the_late_event_that_names_an_actor_and_no_later_one(estate):
+    logged(estate, 5, made=1.5)
+    logged(estate.record("prod", [6]), 6, made=5.5)
+    members = members_of(estate.export("prod", days=(0, 2)))
+    assert b"actor-1.5" in members["changes.csv"] and b"actor-1.5" in members[named(members, "documents.ndjson")]
+    assert b"actor-5.5" not in b"".join(members.values()) and verified(estate.zip)["ok"]
+
+
+def test_under_a_providers_log_a_bundle_goes_on_until_the_last_changes_events_have_arrived(world):
+    past.record(world, 0)
+    world.flags({"profiling": "false"})
+    for minute in (5, 10, 25, 35, 40):
+        past.record(world, minute)
+    with database.readable(world.database) as db:
+        scope = Scope(db, clusters.named(db, "prod"), *(snapshots.numbered(db, 1, number).at for number in (1, 3)))
+        reached = [extent.last_entry(scope)]
+        scope.reads.append((None, Coverage("audit:cloudwatch", "ok")))
+        reached.append(extent.last_entry(scope))
+        assert reached == [snapshots.numbered(db, 1, number).seq for number in (3, 5)]
+
+
+def test_what_stood_at_the_start_comes_with_its_time(estate):
+    with database.writable(estate.path) as db, database.transaction(db):
+        writer.set_waivers(db, clusters.named(db, "prod").id, day(5), [Exclusion(kind="skew", reason="fine")])
+    estate.append("prod", 5, ClusterEvent("pin", identity="abc"))
+    estate.record("prod", [6, 7])
+    members = members_of(estate.export("prod", days=(6, 7)))
+    [start], [index] = rows(members, "start.json"), rows(members, "bundle.json")
+    assert ([item["at"] for item in start["waivers"]], start["identity"]) == ([day(5)], "abc")
+    assert f"cprec {index['cprec']}" == estate.run("--version").out.strip()
+
+
+@pytest.mark.parametrize("period", [("--from", "@3", "--to", "@3"), ("--from", "2025-01-03", "--to", "2025-01-03")])
+def test_a_period_of_one_instant_is_the_same_millisecond_everywhere(estate, period):
+    said = estate.try_export("prod", *period, "--format", "json").json
+    report, checked = json.loads(members_of(estate.zip)["report.json"]), verified(estate.zip)
+    assert said["to"] == checked["to"] == report["end"] == times.iso(day(2) + 1)
+    assert (checked["clusters"][0]["last_snapshot"], report["clusters"][0]["changes"]) == (3, [])
+
+
+def test_a_breach_that_only_the_last_snapshot_saw_after_a_gap_is_reported(world):
+    past.record(world, 0)
+    world.flags({"token-auth-file": "/etc/tokens"})
+    past.record(world, 24 * 60)
+    for period in ((), ("--to", "@2")):
+        found = Exported(world.run, world.folder, "prod", *period).cluster["controls"]
+        assert [item["result"] for item in found if item["control"] == "cis-1.2.2"] == ["breached"]
+
+
+def test_a_sources_note_that_names_another_cluster_is_warned_of(world):
+    past.record(world, 0)
+    world.cluster["name"] = "skunkworks"
+    past.record(world, 0)
+    world.cluster |= {"name": "prod", "context": "skunkworks"}
+    world.run("snapshot")
+    assert "mentions skunkworks" in world.run("export", "prod", "--output", world.folder / "out.zip").err
 
 
 def test_the_same_period_gives_the_same_bytes_later_and_elsewhere(estate, tmp_path, monkeypatch):
@@ -61,7 +134,7 @@ def test_a_bundle_holds_nothing_of_other_clusters(estate):
     everything = b"".join(members_of(estate.export("prod", days=(0, 8))).values())
     for text in ("skunkworks", other.uid, "private-value", "theirs alone"):
         assert text.encode() not in everything
-    assert b"shared-leak" not in json.dumps(rows(members_of(estate.zip), "documents.ndjson")).encode()
+    assert b"shared-leak" not in everything
     result = verified(estate.zip, "--key", estate.key())
     assert result["unchecked"] == ["prod: the redaction of 1 document, whose entry lies outside the period"]
 
@@ -140,10 +213,13 @@ def test_only_a_bundle_is_replaced_unasked_and_the_recorders_files_never(estate)
         "UPDATE documents SET body = replace(body, 'day 2', 'day 9')",
         "UPDATE chain SET at = at + 1 WHERE seq = 3",
         "UPDATE versions SET until = 6 WHERE until = 3",
+        "UPDATE documents SET body = replace(body, 'day 0', 'day 9')",
+        "UPDATE documents SET body = NULL WHERE body LIKE '%day 0%'",
+        "INSERT INTO versions SELECT slot, 4, NULL, 99, document FROM versions WHERE until IS NULL AND since = 1",
     ],
 )
 def test_a_record_that_was_edited_is_not_signed(estate, edit):
     with closing(sqlite3.connect(estate.path, isolation_level=None)) as db:
         db.execute(edit)
-    result = estate.try_export("prod")
+    result = estate.try_export("prod", days=(1, 5))
     assert result.status == 2 and "nothing was signed" in result.err and not estate.zip.exists()

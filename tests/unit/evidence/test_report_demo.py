@@ -8,7 +8,8 @@ import pytest
 from recorder.demo.replay import replay
 from recorder.look.wording import duration, share
 from schemas import times
-from tests.support.reports import Exported
+from tests.support import past
+from tests.support.reports import Exported, export
 from tests.support.world import cprec
 
 AUDIT_LOGGING = "cis-1.2.16"
@@ -31,17 +32,33 @@ def test_audit_logging_held_and_was_then_breached_at_the_upgrade(demo, report):
     taken = demo[1]
     before, held, breached = (row for row in report.rows("control-stretches") if row["control"] == AUDIT_LOGGING)
     assert (before["result"], held["result"], breached["result"]) == ("breached", "held", "breached")
-    assert held["start"] == taken["hardened"] < breached["start"] <= taken["upgrading"]
+    assert held["start"] == taken["hardened"] < taken["unchanged"] < breached["start"] < taken["upgrading"]
     assert (breached["subjects"], breached["end"] >= taken["restarted"]) == ('["kube-apiserver/cp1"]', True)
     _, lost = (item for item in report.cluster["changes"] if item["setting"] == "audit-log-path")
     assert (lost["after"], lost["latest"], lost["code"]["match"]) == ("", taken["upgrading"], "none")
     assert "upgrade from 1.33.4 to 1.34.3" in lost["evidence"]
-    hardened = taken["hardened"][:19].replace("T", " ")
-    assert f"Audit logging has a file to write to {hardened}" in report.page.text("summary")
+    last_held = taken["unchanged"][:19].replace("T", " ")
+    assert f"Audit logging has a file to write to {last_held}" in report.page.text("summary")
     assert lost["id"] in report.page.text("changes")
 
 
-def test_the_first_page_says_that_a_source_was_blind(report):
+def test_kubeadms_real_files_fail_only_where_its_stock_modes_and_owners_fall_short(report):
+    files = [item for item in report.cluster["controls"] if item["control"].startswith(("cis-1.1.", "cis-4.1."))]
+    assert {item["control"]: item["result"] for item in files if item["result"] != "held"} == {
+        **dict.fromkeys(("cis-1.1.12", "cis-4.1.1", "cis-4.1.9"), "breached"),
+        **dict.fromkeys(("cis-1.1.9", "cis-1.1.10", "cis-4.1.3", "cis-4.1.4"), "not-applicable"),  # no CNI or proxy
+    }
+
+
+def test_the_gates_that_an_upgrade_moved_are_routine(report):
+    assert {item["routine"] for item in report.cluster["changes"] if "FeatureGates" in item["subject"]} == {"default"}
+
+
+def test_the_first_page_says_that_a_source_was_blind(world):
+    past.record(world, 0)
+    world.api.stop()
+    past.record(world, 5)
+    report = export(world, 0, 5)
     assert "This period is only partly covered." in report.page.text("summary")
     assert "api:identity could not be read in full" in report.page.text("summary")
     (lapse,) = report.rows("coverage")
