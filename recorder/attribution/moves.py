@@ -46,11 +46,18 @@ class Record:
         self.has_writes = writes.any_kept(db, cluster.id)
         self._recreations = snapshots.recreations(db, cluster, cluster.first, cluster.epoch)
         self._document = lru_cache(maxsize=256)(_document)
-        self.snapshot = cache(self._snapshot)
+        self._snapshots: dict[int, Snapshot | None] = {}
         self.updates = cache(self._updates)
         self._slots = lru_cache(maxsize=4096)(self._history)
         self._decoded = cache(lambda body: documents.decode(body, Coverage))
         self._coverage = cache(lambda source: self._history("coverage", source).get(coverage_slot(source), []))
+
+    def snapshot(self, number: int) -> Snapshot | None:
+        if number not in self._snapshots:  # the next is nearly always wanted too
+            self._snapshots.update((item.number, item) for item in snapshots.with_next(self.db, self.cluster, number))
+        if number not in self._snapshots:
+            self._snapshots[number] = snapshots.numbered(self.db, self.cluster, number)
+        return self._snapshots[number]
 
     def moves(self, subject: str, between: tuple[int, int]) -> list[Move]:
         """After the one snapshot and up to the other, oldest first."""
@@ -125,9 +132,6 @@ class Record:
                     running = found[update.id][1] if update.id in found else 0
                     found[update.id] = update, running if update.done else until - 1
         return sorted(found.values(), key=lambda item: item[0].started)
-
-    def _snapshot(self, number: int) -> Snapshot | None:
-        return snapshots.numbered(self.db, self.cluster, number)
 
     def _history(self, subject: str, source: str | None = None) -> dict[Slot, list[Held]]:
         query = _VERSIONS.format(more="AND s.source = ?" if source else "")

@@ -17,6 +17,7 @@ from recorder.forensics.surroundings import Around
 from schemas.clouds.subjects import kind_of, provider_of
 from schemas.findings import Severity, weight
 from schemas.records import COMPONENTS, Document, Json, View, component_of
+from schemas.state import State
 
 REDACTED = "A version of it was redacted, so what changed here is unknown."
 
@@ -35,7 +36,7 @@ def judged(replay: Replay, step: Step, view: View, explain: bool) -> list[Judged
 
     objects = {name for name in now.focus if view == "running" and _is_object(replay, name)}
     edited = {name for name in objects if then.state.slots(name, view) and now.state.slots(name, view)}
-    found = [item for name in edited for item in _of_edit(step, name, inventory(name), explain)]
+    found = [item for name in edited for item in _of_edit(replay, step, name, explain)]
     if rest := set(now.focus) - edited:
         for change in changes(*_narrowed(step, rest, view), view):
             if not explain:
@@ -74,10 +75,14 @@ def _object(views: Views, subject: str) -> Document | None:
     return next((views.state.entries[slot].document for slot in views.state.slots(subject, "running")), None)
 
 
-def _of_edit(step: Step, subject: str, inventory: Inventory, explain: bool) -> Iterator[Judged]:
-    before, after = _object(step.then, subject), _object(step.now, subject)
-    assert before and after
-    was, now = (side.state.last_read(side.state.slots(subject, "running")[0]) for side in (step.then, step.now))
+def _read(state: State, subject: str) -> tuple[int, Document]:
+    slot = state.slots(subject, "running")[0]
+    return state.last_read(slot), state.entries[slot].document
+
+
+def _of_edit(replay: Replay, step: Step, subject: str, explain: bool) -> Iterator[Judged]:
+    (was, before), (now, after) = _read(step.then.state, subject), _read(step.now.state, subject)
+    inventory = Around(replay.state(), replay.objects, subject, before)
     if not explain:
         for setting, old, new in differences(subject, before, after, inventory, mode="observed"):
             yield Judged(Change(subject, setting, change_kind(old, new), old, new, (was, now)))

@@ -38,6 +38,12 @@ def numbered(db: sqlite3.Connection, cluster: int, number: int) -> Snapshot | No
     return _one(db, f"{_BY_NUMBER} AND snapshot = ?", cluster, number) or _one(db, _LANDMARK, cluster, number)
 
 
+def with_next(db: sqlite3.Connection, cluster: int, number: int) -> list[Snapshot]:
+    """That one and the one after it, as far as they are kept."""
+    rows = db.execute(f"{_BY_NUMBER} AND snapshot BETWEEN ? AND ?", (cluster, number, number + 1))
+    return list(map(Snapshot._make, rows))
+
+
 def in_force(db: sqlite3.Connection, cluster: int, at: int) -> Snapshot | None:
     """The last one taken by that time. Order comes from the numbers, since clocks step backwards."""
     last = latest(db, cluster)

@@ -71,4 +71,6 @@ def beyond(wanted: Iterable[Permission], held: frozenset[Permission]) -> frozens
 
 def same_access(one: Json, other: Json) -> bool:
     first, second = permissions(one), permissions(other)
-    return first == second or not (beyond(first, second) or beyond(second, first))
+    return first == second or all(
+        allows(held, each) for held, wanted in ((first, second), (second, first)) for each in wanted
+    )
