@@ -39,7 +39,8 @@ def stretches(layers: Sequence[Layer]) -> tuple[Stretch, ...]:
     details: list[dict[str, int]] = [{} for _ in pieces]
     for layer in layers:
         result, detail, _ = layer.verdict
-        for start, end, subject in () if result == "held" else layer.seen:
+        shown = any(piece.result == result for piece in pieces)
+        for start, end, subject in layer.seen if shown and result != "held" else ():
             index = bisect_right(starts, start) - 1
             while index < len(pieces) and starts[index] < end:
                 # Of a breach that is only partly waived, a reader wants the rest.

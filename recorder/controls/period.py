@@ -49,6 +49,7 @@ def _over(
     ]
     covers = Covers(db, cluster.id)
     found = []
+    alike: dict[tuple[object, ...], tuple[Stretch, ...]] = {}  # as when each control on files lacks the same nodes
     for control, own in zip(controls, layers, strict=True):
         if own and all(layer.verdict == ELSEWHERE for layer in own):  # looking would have made no difference
             found.append(ControlPeriod(control, (Stretch(start, end, ELSEWHERE.result, detail=ELSEWHERE.detail),)))
@@ -57,7 +58,12 @@ def _over(
         else:
             named = covers.naming(control)
             split = [part for layer in own for part in _by_waiver(layer, covers, named)]
-            found.append(ControlPeriod(control, stretches(split + silences)))
+            if any(layer.waiver for layer in split):
+                found.append(ControlPeriod(control, stretches(split + silences)))
+                continue
+            if (key := tuple((layer.verdict, id(layer.seen)) for layer in own)) not in alike:
+                alike[key] = stretches(own + silences)
+            found.append(ControlPeriod(control, alike[key]))
     return found
 
 

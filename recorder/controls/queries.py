@@ -58,19 +58,23 @@ _POWERS = {
 }
 
 
+def is_asked_of(query: str | None, kind: str) -> bool:
+    """A role by itself gives nobody a power."""
+    return query not in _POWERS or kind in BINDINGS
+
+
 class Queries:
     """Of one object, which was read at this snapshot."""
 
     def __init__(self, scene: Scene, subject: str, document: Document) -> None:
         self._scene, self._subject, self._document = scene, subject, document
         self._kind, self._namespace, self._name = kinds.parts(subject)
+        self._named = principals(document.settings.get("subjects"), self._namespace)
         self._granted: dict[str, Verdict] | None = None
 
     def answer(self, query: str) -> Verdict:
         if query not in _POWERS:
             return _OTHERS[query](self)
-        if self._kind not in BINDINGS:
-            return UNCONCERNED
         if self._granted is None:
             self._granted = self._grants()
         return self._granted.get(query, HELD)
@@ -91,8 +95,7 @@ class Queries:
             if self._document.settings.get(setting) is False or self._is_system(self._namespace or ""):
                 return HELD
             return Verdict("breached", f"{setting} should be false", (((None, setting),),))
-        named = principals(self._document.settings.get("subjects"), self._namespace)
-        if any(map(_takes_in_default_account, named)) and not self._built_in(self._subject):
+        if any(map(_takes_in_default_account, self._named)) and not self._built_in(self._subject):
             return Verdict("breached", "it gives a role to a default service account", _OF_BINDING)
         return HELD
 
@@ -107,10 +110,10 @@ class Queries:
 
     def _grants(self) -> dict[str, Verdict]:
         """What a team may do inside its own namespace is its own affair, unless that is kube-system."""
-        role, namespace = role_of(self._subject, self._document), self._namespace
-        named = principals(self._document.settings.get("subjects"), namespace)
-        far_reaching = namespace in (None, "kube-system") or not _CROWDS.isdisjoint(named)
-        if not named or not far_reaching or (its_document := self._scene.document(role)) is None:
+        namespace, named = self._namespace, self._named
+        if not named or (namespace not in (None, "kube-system") and _CROWDS.isdisjoint(named)):
+            return {}
+        if (its_document := self._scene.document(role := role_of(self._subject, self._document))) is None:
             return {}
         if not self._scene.fresh(role):
             return dict.fromkeys(_POWERS, STALE)

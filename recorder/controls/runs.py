@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from recorder.compare.topology import rank
 from recorder.controls.conditions import relative, tests_in, verdict_of
-from recorder.controls.queries import Queries
+from recorder.controls.queries import Queries, is_asked_of
 from recorder.controls.reach import Reach, is_for, takes_in
 from recorder.controls.scene import Move, Scene
 from recorder.controls.verdicts import REDACTED, STALE, UNCONCERNED, Verdict
@@ -30,6 +30,7 @@ class _Plan(NamedTuple):
     """The controls that are about a subject."""
 
     positions: tuple[int, ...]
+    asked: tuple[int, ...]  # those that have something to say of it, when it is known
     relatives: tuple[str | None, ...]
 
 
@@ -88,7 +89,7 @@ class _Judge:
     def _judged(self, subject: str, kind: str) -> int:
         scene = self._scene
         patterns = tuple(item for item in self._patterns[kind] if item == kind or takes_in(item, subject))
-        plan = self._plans.get(patterns) or self._plan(patterns)
+        plan = self._plans.get(patterns) or self._plan(patterns, kind)
         if subject in scene.redacted:
             return self._number(tuple((position, REDACTED) for position in plan.positions))
         family = [relative(subject, of) for of in plan.relatives]
@@ -100,21 +101,23 @@ class _Judge:
             self._alike[key] = self._number(self._verdicts(subject, plan, family))
         return self._alike[key]
 
-    def _plan(self, patterns: tuple[str, ...]) -> _Plan:
+    def _plan(self, patterns: tuple[str, ...], kind: str) -> _Plan:
         chosen = {
             position: control
             for position, control in enumerate(self._controls)
             if is_for(control, self._scene) and any(pattern in control.subjects for pattern in patterns)
         }
         tests = (test for item in chosen.values() for rule in (item.when, item.require) for test in tests_in(rule))
-        self._plans[patterns] = _Plan(tuple(chosen), tuple(dict.fromkeys([None, *(test.of for test in tests)])))
+        asked = tuple(position for position, control in chosen.items() if is_asked_of(control.query, kind))
+        relatives = tuple(dict.fromkeys([None, *(test.of for test in tests)]))
+        self._plans[patterns] = _Plan(tuple(chosen), asked, relatives)
         return self._plans[patterns]
 
     def _verdicts(self, subject: str, plan: _Plan, family: list[str]) -> Verdicts:
         scene, views, queries, found = self._scene, None, None, []
         if scene.fresh(subject) and subject[:1].isupper() and (document := scene.document(subject)):
             queries = Queries(scene, subject, document)
-        for position in plan.positions:
+        for position in plan.asked if queries else plan.positions:
             control = self._controls[position]
             if control.query:
                 verdict = queries.answer(control.query) if queries else STALE

@@ -74,7 +74,9 @@ class Scene(Replay):
 
     def document(self, subject: str) -> Document | None:
         """Of a subject that has one part."""
-        return next((entry.document for entry in self.entries(subject).values()), None)
+        for entry in self.entries(subject).values():
+            return entry.document
+        return None
 
     def fresh(self, subject: str) -> bool:
         return all(map(self._reads.fresh, self.entries(subject)))

@@ -15,7 +15,8 @@ _CONTENT = {table: f"SELECT * FROM {{schema}}.{table} WHERE cluster {{among}}" f
     "cluster_index": "SELECT * FROM {schema}.cluster_index WHERE id {among}",
     "slots": "SELECT cluster, subject, view, part, source FROM {schema}.slots WHERE cluster {among}",
     "versions": """SELECT s.cluster, subject, view, part, source, v.cluster, since, until, document
-        FROM {schema}.versions v LEFT JOIN {schema}.slots s ON s.id = v.slot WHERE v.cluster {among} OR s.cluster {among}""",
+        FROM {schema}.versions v LEFT JOIN {schema}.slots s ON s.id = v.slot
+        WHERE v.cluster {among} OR s.cluster {among}""",
 }
 
 

@@ -93,8 +93,8 @@ class Exporter:
             back = {key for key in back if not excerpt.holds(key)}
             if mentioned := _mentioned(others, "\n".join(excerpt.remarks)):
                 self.warn(
-                    f"{cluster.name}: a waiver, a redaction's reason or a source's note mentions {', '.join(mentioned)}. "
-                    "It is in the bundle as it was written, since the hashes cover it."
+                    f"{cluster.name}: a waiver, a redaction's reason or a source's note mentions "
+                    f"{', '.join(mentioned)}. It is in the bundle as it was written, since the hashes cover it."
                 )
         self.progress("writing the report")
         _hide(self.db, back)

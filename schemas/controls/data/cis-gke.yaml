@@ -100,6 +100,11 @@ controls:
                   set: false
                 - setting: controlPlaneEndpointsConfig.ipEndpointsConfig.authorizedNetworksConfig.cidrBlocks
                   restricts: true
+            - any:  # or else whoever rents a machine from Google is let in too
+                - {setting: controlPlaneEndpointsConfig.ipEndpointsConfig.enablePublicEndpoint, equals: false}
+                - setting: >-
+                    controlPlaneEndpointsConfig.ipEndpointsConfig.authorizedNetworksConfig.gcpPublicCidrsAccessEnabled
+                  equals: false
   - number: "5.6.4"
     title: The API server has no public address
     why: An address on the internet is one mistake away from being open.

@@ -190,6 +190,16 @@ def test_each_control_of_a_provider_holds_and_is_breached(cluster, provider):
         assert {name: stretch.result for name, stretch in found.items()} == dict.fromkeys(found, result)
 
 
+@pytest.mark.parametrize(("let_in", "result"), [(False, "held"), (True, "breached")])
+def test_authorized_networks_that_let_in_all_of_google_cloud_do_not_hold(cluster, let_in, result):
+    networks = {"enabled": True, "cidrBlocks": ["203.0.113.0/24"], "gcpPublicCidrsAccessEnabled": let_in}
+    settings = {f"{IP}authorizedNetworksConfig.{name}": value for name, value in networks.items()}
+    document = Document(settings=settings | {f"{IP}enabled": True, f"{IP}enablePublicEndpoint": True})
+    seen = Observation("gke/cluster", "running", RESOURCE, document)
+    cluster.settings, cluster.more = {}, [Reading("gke:cluster", "ok", observations=(seen,))]
+    assert cluster.result("cis-gke-5.6.3") == result
+
+
 def test_each_section_of_a_benchmark_is_numbered_without_a_hole():
     sections = {}
     for control in shipped():
