@@ -143,6 +143,16 @@ def test_a_bundle_holds_nothing_of_other_clusters(estate):
     assert (result["ok"], result["unchecked"], result["clusters"][0]["redacted"]) == (True, [], 1)
 
 
+@pytest.mark.parametrize("seen_again_by", ["prod", "other"])
+def test_a_redacted_value_stays_out_of_the_report_though_a_later_snapshot_brought_it_back(estate, seen_again_by):
+    for number, token in ((6, "fine"), (7, "hunter2"), (8, "fine")):
+        estate.record("prod", [number], token=token)
+    estate.redact("hunter2", 9)
+    estate.record(seen_again_by, [10], token="hunter2")
+    assert b"hunter2" not in b"".join(members_of(estate.export("prod", days=(6, 8))).values())
+    assert b"hunter2" in b"".join(members_of(estate.export("--all")).values())
+
+
 def test_a_pruned_part_of_the_period_is_accounted_for(estate):
     estate.record("other", [0, 1, 2]).prune("prod", 4, 6)
     key = estate.key()
