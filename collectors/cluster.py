@@ -1,6 +1,7 @@
 """One pass over all of a cluster's sources. A source that fails costs nothing but itself."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
@@ -40,6 +41,7 @@ from schemas.records import (
 from schemas.state import State
 
 IDENTITY = "api:identity"
+_OTHER_NAMES = re.compile(r" (?:Did you mean|It has:) .*")
 _HOSTS_AT_ONCE = 16
 _Probes = dict[str, Future[tuple[int, bytes, bytes]]]
 
@@ -172,7 +174,11 @@ class Pass:
                 raise SourceError("the provider names no endpoint for the cluster. Give it a `kubeconfig`.")
             return self.outside.managed_api(managed.cloud, managed.endpoint)
         files = [located(self.base, name) for name in (self.cluster.kubeconfig or "").split(os.pathsep) if name]
-        return self.outside.api(files or None, self.cluster.context)
+        try:
+            return self.outside.api(files or None, self.cluster.context)
+        except CprecError as error:
+            # This is recorded, and goes into the cluster's evidence, which must tell of no other.
+            raise SourceError(_OTHER_NAMES.sub(" `kubectl config view` has the names.", str(error))) from None
 
     def _recognised(self, nodes: Reading) -> bool:
         """Where the identity may not be read, a node that was there before vouches for the cluster."""

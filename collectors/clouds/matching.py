@@ -10,6 +10,7 @@ from schemas.clouds.subjects import RESOURCE, kind_of, provider_of, subject
 from schemas.config import Place
 from schemas.records import Observation, Reading
 from schemas.state import State
+from schemas.wording import counted
 
 _PART = RESOURCE + "@"
 _WORKSPACE = re.compile(r"(?:^|/)terraform\.tfstate\.d/[^/]+$")
@@ -78,7 +79,7 @@ def _in_our_folders(possible: list[Observation], everything: Sequence[Observatio
 def _unmanaged(reading: Reading) -> Reading:
     reading, dropped = _keeping(reading, ())
     fix = "this cluster has no `eks`, `gke` or `aks` in the config."
-    return _noted(reading, f"it declares {_names(dropped)}, which is not compared: {fix}") if dropped else reading
+    return _noted(reading, f"it declares {_counted(dropped)}, which is not compared: {fix}") if dropped else reading
 
 
 def _own_part(reading: Reading, mine: Sequence[Observation], place: Place) -> Reading:
@@ -88,14 +89,14 @@ def _own_part(reading: Reading, mine: Sequence[Observation], place: Place) -> Re
     code = [item for item in rivals if _is_cluster(item) and _is_code(item)]
     if dropped and not mine:
         fix = "Declare its state too, or correct the names."
-        detail = f"it declares {_names(dropped)}, and none is known to be this cluster. {fix}"
+        detail = f"it declares {_counted(dropped)}, and none is known to be this cluster. {fix}"
         reading = _noted(reading, detail, gap=bool(rivals) or not reading.observations)
     elif code and not any(_is_cluster(item) and _is_code(item) for item in mine):
         # At the address that this cluster has in its state, it is this cluster's code without its variables.
         likely = not set(map(_address, mine)).isdisjoint(map(_address, code))
         likely |= not any(map(_is_cluster, mine)) and any("name" not in _said(item) for item in code)
         fix = "If one is, give the code the variables that name it."
-        detail = f"its code declares {_names(code)}, and none is known to be this cluster. {fix}"
+        detail = f"its code declares {_counted(code)}, and none is known to be this cluster. {fix}"
         reading = _noted(reading, detail, gap=likely)
     elif gaps is not None and reading.outcome == "ok" and not dropped:
         in_vain = not reading.observations and not any(map(_is_cluster, mine))
@@ -141,12 +142,7 @@ def _folder(item: Observation) -> str:
     return _WORKSPACE.sub("", item.part.removeprefix(_PART).rpartition("/")[0])
 
 
-def _names(items: Sequence[Observation]) -> str:
-    return ", ".join(sorted(set(map(_told, items)))[:3])
-
-
-def _told(item: Observation) -> str:
-    said = dict(_said(item))
-    name = said.pop("name", None) or f"{_address(item) or 'a cluster'} of unknown name"
-    where = f" in {' '.join(said.values())}" if said else ""
-    return f"{(provider_of(item.subject) or '').upper()} {name}{where}"
+def _counted(items: Sequence[Observation]) -> str:
+    """Without their names: what is recorded for this cluster goes into its evidence, which must tell of no other."""
+    clusters = {(provider_of(item.subject), _said(item).get("name") or _address(item)) for item in items}
+    return f"{counted(len(clusters), 'managed cluster')} (`cprec declared` names them)"

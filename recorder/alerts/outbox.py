@@ -40,6 +40,7 @@ _MOST_GATHERED = 500
 class Notice(Struct, frozen=True, kw_only=True):
     delivery: str
     event: Event
+    joined: bool = False  # nothing is sent: its episodes came under a ticket that the route has
     key: str
     state: FindingState
     severity: Severity

@@ -114,6 +114,7 @@ class Planner:
                     notice = Notice(
                         delivery=secrets.token_hex(16),
                         event=step.event or "updated",
+                        joined=step.event is None,
                         key=ticket.key,
                         state=ticket.state or "open",
                         severity=ticket.severity,

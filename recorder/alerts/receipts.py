@@ -31,7 +31,8 @@ def enter_deliveries(outbox: Outbox, path: Path, now: int) -> None:
 
 
 def _payload(letter: Letter) -> AlertSent:
-    return AlertSent(letter.route, letter.notice.event, letter.notice.episodes)
+    notice = letter.notice
+    return AlertSent(letter.route, "joined" if notice.joined else notice.event, notice.episodes)
 
 
 def _is_entered(db: sqlite3.Connection, cluster: int, letter: Letter) -> bool:

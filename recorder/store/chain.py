@@ -81,7 +81,7 @@ class AlertSent(Struct, frozen=True):
     """A route's receiver accepted a notification of these episodes."""
 
     route: str  # its name, and never its address
-    event: Literal["opened", "updated", "resolved"]
+    event: Literal["opened", "updated", "resolved", "joined"]  # the last: they came under a ticket that it has
     episodes: tuple[tuple[str, int], ...]  # each a finding's id and the episode's number
 
 

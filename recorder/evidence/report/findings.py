@@ -64,4 +64,4 @@ def _finding(scope: Scope, episode: Episode, past: list[_Event], notices: list[_
 def _announces(alert: AlertSent, at: int, past: list[_Event]) -> bool:
     """An update also names those of its ticket that are waived or over. A first alert counts however late it came."""
     state = next((state for changed, state, _, _ in reversed(past) if changed <= at), past[0][1])
-    return alert.event == "opened" or (alert.event == "updated" and state == "open")
+    return alert.event in ("opened", "joined") or (alert.event == "updated" and state == "open")

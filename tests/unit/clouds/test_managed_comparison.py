@@ -95,7 +95,8 @@ def test_it_is_no_reset_when_the_code_drops_a_setting_or_someone_undoes_their_dr
 def test_code_that_is_not_known_to_be_this_cluster_s_is_a_gap_and_no_all_clear(cluster, world):
     code(world, WIDER, name='"shopp"')
     result = world.run("check", "--format", "json")
-    assert result.status == 3 and "EKS shopp" in only(result.json["findings"], kind="blind")["message"]
+    told = only(result.json["findings"], kind="blind")["message"]
+    assert result.status == 3 and "none is known to be this cluster" in told and "shopp" not in told
     code(world, WIDER, name="data.external.name.result")
     assert on(world.check(), CIDRS) == {("drift", CIDRS)}
 

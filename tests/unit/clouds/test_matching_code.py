@@ -56,7 +56,7 @@ def test_workspaces_share_their_code_unless_it_has_another_s_name(world):
     assert ("eks/cluster", CIDRS) in named(world.check(), "drift")
     root(world, "infra", '"dev"', WIDER)
     found = world.coverage()["declared:infra"]
-    assert found["outcome"] == "partial" and "its code declares EKS dev" in found["detail"]
+    assert found["outcome"] == "partial" and "its code declares 1 managed cluster" in found["detail"]
 
 
 @pytest.mark.parametrize(

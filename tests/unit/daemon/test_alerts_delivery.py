@@ -333,3 +333,4 @@ def test_a_node_that_joins_a_ticket_is_in_the_chain_once_the_route_has_that_tick
     rig.run(31 * 24 * HOUR)  # by when a refused one is forgotten
     assert entered() == ([] if answer == 400 else [first.id("prod"), second.id("prod")])
     assert len(rig.hook.bodies) == (answer != 400)
+    assert [entry["event"] for entry in deliveries(rig.database)] == ([] if answer == 400 else ["opened", "joined"])

@@ -3,7 +3,10 @@
 import json
 import os
 import resource
+import signal
 import socket
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +18,26 @@ def problems(daemon):
     status, body = daemon.get("/healthz")
     assert (status == 200) == json.loads(body)["healthy"]
     return json.loads(body)["problems"]
+
+
+@contextmanager
+def between_snapshots(daemon, database):
+    """Holds the daemon still, at a moment when it does not have the file open."""
+    process = Path("/proc", str(daemon.process.pid))
+
+    def held():
+        daemon.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
+        if database.resolve() not in [link.resolve() for link in (process / "fd").iterdir()]:
+            return True
+        daemon.process.send_signal(signal.SIGCONT)
+        return False
+
+    eventually(held)
+    try:
+        yield
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
 
 
 def test_it_records_on_schedule_tells_of_findings_and_lets_other_commands_work_beside_it(world):
@@ -97,16 +120,17 @@ def test_a_fault_of_the_database_is_unhealthy_loses_nothing_and_heals_by_itself(
         daemon.cycles(1)
         stored = daemon.snapshots()
         if fault == "damaged":
-            aside = world.database.rename(world.folder / "aside.db")
-            eventually(lambda: not (world.folder / "history.db-wal").exists())
-            world.database.write_bytes(garbage := b"not a database" * 1000)
+            with between_snapshots(daemon, world.database):
+                whole = world.database.read_bytes()
+                world.database.write_bytes(garbage := b"not a database" * 1000)
         else:
             resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
         assert "history.db" in eventually(lambda: problems(daemon))[0]
         assert daemon.metric("cprec_healthy") == 0 and eventually(lambda: daemon.events("failed"))
         if fault == "damaged":
-            assert world.database.read_bytes() == garbage
-            aside.rename(world.database)
+            with between_snapshots(daemon, world.database):
+                assert world.database.read_bytes() == garbage
+                world.database.write_bytes(whole)
         else:
             resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         eventually(lambda: not problems(daemon))

@@ -190,3 +190,11 @@ def test_where_the_identity_may_not_be_read_only_a_known_node_vouches_for_the_cl
     for node in hardened.api.nodes.values():
         node["metadata"]["uid"] = "of-another-cluster"
     assert hardened.coverage()["api:pods"]["outcome"] == "failed"
+
+
+@pytest.mark.parametrize("context", ["tset", "elsewhere"])
+def test_a_context_that_is_not_there_is_blind_and_no_other_cluster_s_name_is_recorded(world, context):
+    world.cluster["context"] = context
+    detail = world.coverage()["api:identity"]["detail"]
+    assert context in detail and detail.endswith("`kubectl config view` has the names.")
+    assert "test'" not in detail and "It has" not in detail
