@@ -24,18 +24,19 @@ def node_name(reply: Reply, nodes: Sequence[Node], earlier: str | None, parsing:
     running = [process for process in reply.processes if process.component == "kubelet" and not process.unlogged]
     units = [unit for unit in reply.units if unit.component == "kubelet" and unit.arguments]
     kubelets: Sequence[Owner] = running or units
-    for kubelet in kubelets:
-        flags = dict(tokenise(kubelet.arguments, parsing.catalogue.get("kubelet", None)))
+    options = [dict(tokenise(kubelet.arguments, parsing.catalogue.get("kubelet", None))) for kubelet in kubelets]
+    for flags in options:
         if override := flags.get("hostname-override", "").strip().lower():
             return override
     if earlier and not (running and nodes):  # with less to go on than last time, the name must not move
         return earlier
     hostname = reply.hostname.lower()
-    # Hosts cloned from one image share a machine id, and one with no kubelet is no node at all.
+    # Hosts cloned from one image share a machine id. An etcd's, whose kubelet is stopped or standalone, is no node.
+    joined = running and any(flags.get("kubeconfig") for flags in options)
     for matches in (
         [node for node in nodes if node.name == hostname],
         [node for node in nodes if (node.hostname or "").lower() == hostname],
-        [node for node in nodes if kubelets and node.machine_id and node.machine_id == reply.machine_id],
+        [node for node in nodes if joined and node.machine_id and node.machine_id == reply.machine_id],
     ):
         if len(matches) == 1:
             return matches[0].name

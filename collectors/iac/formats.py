@@ -32,6 +32,7 @@ RELATED = tuple(each.FORMAT for each in (kubeadm_patches, kubeadm_config, pods, 
 _AMONG_OBJECTS = (kubeadm_config.FORMAT, pods.FORMAT)  # whose documents may share a file with manifests
 FORMATS = (*SEPARATE, *RELATED)
 SUFFIXES = frozenset(manifests.SUFFIXES).union(*(kind.suffixes for kind in FORMATS))
+_LONE_CR = re.compile(r"\r(?!\n)")  # a line break to YAML, but not to the patterns that recognise a format
 _SAYS_SOMETHING = re.compile(r"^[ \t]*(?!#|(?:---|\.\.\.)[ \t\r]*(?:#|$))\S", re.MULTILINE)
 
 
@@ -51,7 +52,7 @@ def parse(
     if suffix is None and is_binary_plan(content):  # which is no text, and which Terraform's reader can explain
         return finished(terraform.FORMAT.read([CodeFile(name, content, "")], parsing)[name], name, selection)
     try:
-        file = CodeFile(name, content, yamltext.decode(content, name))
+        file = CodeFile(name, content, _LONE_CR.sub("\n", yamltext.decode(content, name)))
     except FileError as error:  # without a suffix, what is not text is just some program
         return faulty(error, foreign=suffix == "" or not plain)
     if not _SAYS_SOMETHING.search(file.text):

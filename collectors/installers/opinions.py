@@ -60,6 +60,8 @@ class Opinions:
         if name != "featureGates":  # which the kubelet merges with those of its file
             self._forget(component, name)
         self._add(component, settings, source)
+        if name == "nodeStatusUpdateFrequency":  # which moves the other from a file, and not as a flag
+            self.leave_open(component, ["nodeStatusReportFrequency"])
 
     def config(self, tree: dict[str, Json], source: Field) -> None:
         """Fields of a KubeletConfiguration, which `source` holds."""

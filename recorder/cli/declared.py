@@ -14,6 +14,8 @@ from schemas.errors import CprecError
 from schemas.records import OBJECT, Json, Observation
 from schemas.secrets import Fingerprinter
 
+_NODES = {"role": "  on {} nodes", "pool": "  in the pool {}", "name": "  on the node {}"}
+
 
 class _Row(NamedTuple):
     subject: str
@@ -22,6 +24,7 @@ class _Row(NamedTuple):
     declared_at: str | None
     cluster: dict[str, str] | None  # of a cloud resource: what the code says of the cluster that it belongs to
     unknown: bool = False  # in JSON and CSV, its value is null
+    nodes: dict[str, str] | None = None  # the role, pool or name to which a `*` is narrowed
 
 
 def declared(
@@ -48,9 +51,9 @@ def declared(
     found.sort(key=lambda row: (*_heading(row), row.setting or ""))
     if form != "table":
         formats.print_rows(form, _Row._fields, [row._asdict() for row in found])
-    for (cluster, subject), group in groupby(found if form == "table" else (), _heading):
+    for (cluster, subject, nodes), group in groupby(found if form == "table" else (), _heading):
         rows = list(group)
-        terminal.line((subject, "bold"), (cluster, "dim"))
+        terminal.line((subject, "bold"), (cluster + nodes, "dim"))
         terminal.table(("", "", ""), [_cells(row) for row in rows], indent=2)
         if silent := sorted(_mapped(subject) - {row.setting or "" for row in rows}):
             terminal.line((f"No opinion on {', '.join(silent)}", "dim"), indent=2)
@@ -76,6 +79,8 @@ def _rows(item: Observation) -> list[_Row]:
     # A kubeadm config is unknown, too, wherever the node decides. Only what is written somewhere is worth a row.
     unknown = [name for name in document.unknown if is_object or name in places]
     rows += [_Row(item.subject, name, None, places.get(name, at), cluster, True) for name in unknown]
+    if nodes := document.facts.get("nodes"):
+        return [row._replace(nodes=nodes) for row in rows]
     return rows or ([_Row(item.subject, None, None, at, cluster)] if is_object else [])
 
 
@@ -85,12 +90,12 @@ def _cluster(facts: dict[str, Json]) -> dict[str, str]:
     return said if "name" in said or "cluster_address" not in facts else said | {"address": facts["cluster_address"]}
 
 
-def _heading(row: _Row) -> tuple[str, str]:
+def _heading(row: _Row) -> tuple[str, str, str]:
     if row.cluster is None:
-        return "", row.subject
+        return "", row.subject, "".join(_NODES[key].format(name) for key, name in (row.nodes or {}).items())
     rest = dict(sorted(row.cluster.items()))
     name = rest.pop("name", None) or f"{rest.pop('address', 'a cluster')}, whose name is not known"
-    return f"  of {name}" + (f" ({', '.join(rest.values())})" if rest else ""), row.subject
+    return f"  of {name}" + (f" ({', '.join(rest.values())})" if rest else ""), row.subject, ""
 
 
 def _mapped(subject: str) -> set[str]:

@@ -9,7 +9,7 @@ from recorder.compare import implied
 from recorder.compare.baseline import Baseline, Prepared
 from recorder.compare.equality import comparable, equal
 from schemas import paths
-from schemas.records import CONFIG, FILE, FLAGS, OBJECT, Document, Json, Origin, View, component_of
+from schemas.records import CONFIG, EXPECTED, FILE, FLAGS, OBJECT, Document, Json, Origin, View, component_of
 from schemas.rules.model import Rules, Trait
 from schemas.values import is_empty, is_zero
 
@@ -145,7 +145,7 @@ class Settings:
         if self.component == "kube-apiserver" and setting == ADMISSION_PLUGINS:
             return self._admission_plugins(self.baseline)
         found = self._merged(setting, self.layers(setting))
-        found = found and self._moved(setting, found)
+        found = found and (self._moved(setting, found) or self._expected(setting))
         if found is None or self.component != "kube-apiserver":
             return found
         if setting == "authorization-mode" and not found.value:
@@ -224,7 +224,7 @@ class Settings:
         if pointer is None or (flag.explicit and not (move and move.overrides)):
             return flag
         path = self.get(pointer)
-        if path is not None and is_empty(path.value):
+        if is_empty(path.value) if path else flag.explicit and self._nobody_sets(pointer):
             return flag
         source = self.get(f"{pointer}.{move.field}") if move and path else None
         if move is None or source is None:
@@ -236,6 +236,17 @@ class Settings:
             conditions = self.get(f"{pointer}.anonymous.conditions")
             value = implied.anonymous_paths(conditions and conditions.value) or True
         return source._replace(value=value)
+
+    def _nobody_sets(self, pointer: str) -> bool:
+        """Whether neither the code nor its installer names such a file, though the code may not be all there is."""
+        if self.view != "declared" or self.baseline is None or not self.baseline.installer.knows(pointer):
+            return False
+        doubted = any(pointer in layer.document.unknown for layer in self.layers(pointer))
+        return not doubted and pointer not in self.baseline.stock
+
+    def _expected(self, setting: str) -> Value | None:
+        """An expectation is of the value in force, whether a flag or a file sets it."""
+        return self._merged(setting, (layer for layer in self.layers(setting) if EXPECTED in layer.document.facts))
 
     def _admission_plugins(self, baseline: Baseline) -> Value | None:
         enabled, disabled = self.get("enable-admission-plugins"), self.get("disable-admission-plugins")

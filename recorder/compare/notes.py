@@ -7,6 +7,7 @@ from recorder.compare.implied import MOVED
 from recorder.compare.installer_notes import not_collected, unknown_stock
 from recorder.compare.pools import members_by_pool
 from recorder.compare.statements import applies, is_expectation
+from recorder.compare.uncompared import misaddressed, unseen_settings
 from recorder.compare.views import Views
 from schemas.catalogue.stock import WITHOUT_SSH
 from schemas.clouds.subjects import PROVIDERS, RESOURCE
@@ -18,6 +19,7 @@ _NAMED = 3
 
 
 def coverage_notes(views: Views, patch_folders: Sequence[str]) -> Iterator[Coverage]:
+    unread, hidden = unseen_settings(views)
     notes = {
         "catalogue": _assumed(views),
         "files": _unread_files(views),
@@ -26,6 +28,7 @@ def coverage_notes(views: Views, patch_folders: Sequence[str]) -> Iterator[Cover
         "patches": _unreached_patches(views, patch_folders),
         "not-collected": not_collected(views),
         "stock": unknown_stock(views),
+        "uncompared": f"the code declares {some(hidden)}, which no source shows." if hidden else "",
         "unmatched": _for_no_node(views),
     }
     yield from (Coverage(f"note:{name}", "ok", text) for name, text in notes.items() if text)
@@ -33,14 +36,25 @@ def coverage_notes(views: Views, patch_folders: Sequence[str]) -> Iterator[Cover
         return  # the source that failed is the matter
     if gaps := " ".join(_unchecked_expectations(Expectations(views))):
         yield Coverage("expected", "partial", gaps)
-    if unseen := _never_compared(views):
-        detail = f"the code declares settings of {some(unseen)}, which no source reads, so they are not compared."
-        yield Coverage("declared", "partial", detail)
+    if gaps := " ".join(_unchecked_code(views, unread)):
+        yield Coverage("declared", "partial", gaps)
 
 
 def some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return ", ".join(names[:_NAMED]) + more
+
+
+def _unchecked_code(views: Views, unread: Sequence[str]) -> Iterator[str]:
+    if unseen := _never_compared(views):
+        yield f"the code declares settings of {some(unseen)}, which no source reads, so they are not compared."
+    if unread:
+        yield f"the code declares {some(unread)}, which only SSH with sudo can read. Add `ssh` for these nodes."
+    if idle := misaddressed(views):
+        yield (
+            f"all the code for {some(idle)} is for other nodes than those that are read, so none of it is compared. "
+            "`cprec declared` shows which nodes it is for."
+        )
 
 
 def _never_compared(views: Views) -> list[str]:

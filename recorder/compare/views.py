@@ -20,6 +20,7 @@ from schemas.clouds.subjects import PROVIDERS, RESOURCE, provider_of
 from schemas.records import (
     COMPONENTS,
     CONFIG,
+    EXPECTED,
     FLAGS,
     PATCH,
     PROCESS,
@@ -88,6 +89,9 @@ class Views:
             return own
         governed = [subject for subject in self.topology.components if self.of(subject, view).parts]
         patterns = {f"{component_of(subject)}/*" for subject in governed}
+        for pattern, slot in self.expectations if view == "declared" else ():
+            if slot.subject not in governed and any(matches(subject, pattern) for subject in governed):
+                patterns.add(slot.subject)
         return sorted({*governed, *own} - patterns)
 
     def baseline(self, subject: str) -> Baseline | None:
@@ -207,8 +211,9 @@ class Views:
                 is_field = baseline.defaults.component == "kubelet" and not baseline.is_kubelet_flag(setting)
                 by_part.setdefault(CONFIG if is_field else FLAGS, {})[setting] = value
             locations = {baseline.field(name): place for name, place in document.locations.items()}
+            common = replace(document, locations=locations, facts=document.facts | {EXPECTED: True})
             for part, settings in by_part.items():
-                own = replace(document, settings=settings, locations=locations, origin="flag", complete=False)
+                own = replace(common, settings=settings, origin="flag", complete=False)
                 parts.setdefault(part, []).append(self._layer(baseline, part, own, [slot], b"expected"))
 
     def _patches(self, subject: str, view: View) -> list[Slot]:

@@ -14,7 +14,7 @@ from recorder.store.spans import Choice, Span
 from schemas.catalogue.lookup import Catalogue
 from schemas.clouds.subjects import PROVIDERS, PUBLISHED, provider_of
 from schemas.objects.kinds import KINDS_SUBJECT
-from schemas.records import COMPONENTS, CONTROL_PLANE, PROCESS, View, component_of, node_of
+from schemas.records import COMPONENTS, CONTROL_PLANE, EXPECTATIONS, PROCESS, View, component_of, node_of
 from schemas.rules.model import Rules
 from schemas.state import Slot, State
 
@@ -92,8 +92,8 @@ def is_background(slot: Slot, views: Collection[View]) -> bool:
     if kind in PROVIDERS:
         return name in ("cluster", PUBLISHED) or name.endswith("*")
     if kind in COMPONENTS:
-        return name == "*" or (kind in SERVERS and slot.part == PROCESS)
-    return kind == "Cluster" or (kind == "Host" and "regenerated" in views)
+        return not names_one(slot.subject) or (kind in SERVERS and slot.part == PROCESS)
+    return kind in ("Cluster", EXPECTATIONS) or (kind == "Host" and "regenerated" in views)
 
 
 def spans_about(
@@ -108,6 +108,10 @@ def spans_about(
         choices += [Choice("catalogue"), Choice("Cluster"), Choice(f"kubelet/{node_of(subject)}")]
         choices += [Choice(f"{name}/", PROCESS) for name in SERVERS] + [Choice(f"{name}/*") for name in COMPONENTS]
         choices += [Choice("Host/")] if "regenerated" in views else []
+        if "declared" in views:  # code can be for a role, a pool or a pattern
+            stated = (name for name, view in spans.subjects(db, cluster) if view == "declared")
+            choices += [Choice(f"Node/{node_of(subject)}"), Choice(f"{EXPECTATIONS}/")]
+            choices += [Choice(name) for name in stated if matching(subject, name)]
     else:
         choices.append(Choice(KINDS_SUBJECT))
     found = list(dict.fromkeys([*own, *spans.chosen(db, cluster, first, last, choices)]))

@@ -135,6 +135,8 @@ class Replay:
                 found.add(slot.subject)
                 if kind in PROVIDERS:
                     found.add(f"{kind}/cluster")
+            if kind == "Node" and "declared" in self._asked:  # it may have moved to another pool
+                found |= {f"{name}/{node_of(slot.subject)}" for name in COMPONENTS} & self._subjects.keys()
         if any(is_background(slot, self._asked) for slot in moved):
             components = (name for name in self._subjects if component_of(name) in COMPONENTS)
             found.update(components if derived else self._unversioned())
@@ -168,6 +170,8 @@ class Replay:
         if any(subject[:1].islower() or subject == "Cluster" for subject in focus):  # a kind of object has a capital
             entries |= frame.background
             wanted.update(f"kubelet/{node_of(subject)}" for subject in focus if component_of(subject) in SERVERS)
+            if "declared" in self._asked:  # code can be for a role or a pool
+                wanted.update(f"Node/{node_of(subject)}" for subject in focus if component_of(subject) in COMPONENTS)
         for subject in wanted:
             entries |= was[subject] if subject in was else self._subjects.get(subject, {})
         return Focused(self._state(number, entries, frame), self._catalogue, self._rules, self._baselines, focus)

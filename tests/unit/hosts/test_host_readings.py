@@ -233,11 +233,20 @@ def test_members_that_cannot_be_listed_are_unread(parsing, facts, outcome):
     ],
 )
 def test_a_nodes_name_outlasts_root_and_the_api(parsing, arguments, nodes, name):
+    arguments = ["--kubeconfig=/etc/kubernetes/kubelet.conf", *arguments]
     first = Probe("Box").kubelet({}, *arguments).reading(parsing, nodes=nodes)
     without_api = Probe("Box", root=False).kubelet({}, *arguments).reading(parsing, after=first)
     without_kubelet = Probe("Box", root=False).reading(parsing, nodes=nodes, after=first)
     for reading in (first, without_api, without_kubelet):
         assert document(reading, "Host/Box", OBJECT).facts == {"node": name}
+
+
+@pytest.mark.parametrize("kubelet", ["stopped", "standalone"])
+def test_an_etcd_host_cloned_from_a_nodes_image_keeps_its_own_name(parsing, kubelet):
+    probe = Probe("etcd1").process("etcd", unit="etcd.service", version="3.5.21")
+    probe = probe.unit("kubelet", "--kubeconfig=/k") if kubelet == "stopped" else probe.kubelet()
+    reading = probe.reading(parsing, nodes=[Node("cp1", machine_id="m1")])
+    assert document(reading, "Host/etcd1", OBJECT).facts == {"node": "etcd1"}
 
 
 def test_patches_apply_only_to_components_that_the_host_has(parsing):

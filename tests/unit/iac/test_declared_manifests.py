@@ -146,8 +146,8 @@ def test_the_command_lists_objects_unknown_settings_and_other_kinds(tmp_path, mo
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     (tmp_path / "a.yaml").write_text("\n---\n".join([json.dumps(SHOP), POLICY + "${X}"]))
     assert [tuple(row.values()) for row in cprec("declared", "a.yaml", "--kind", "cpol", "--format", "json").json] == [
-        ("ClusterPolicy.kyverno.io/p", "spec.text", None, "a.yaml:7", None, True),
-        ("Namespace/shop", None, None, "a.yaml:1", None, False),
+        ("ClusterPolicy.kyverno.io/p", "spec.text", None, "a.yaml:7", None, True, None),
+        ("Namespace/shop", None, None, "a.yaml:1", None, False, None),
     ]
     assert "unknown" in cprec("declared", "a.yaml", "--kind", "cpol").out
     assert cprec("declared", "a.yaml", "--kind", "secrets").status == 2

@@ -214,7 +214,7 @@ def test_declared_needs_no_cluster_and_gives_each_line(world, monkeypatch):
         {"subject": "kube-apiserver/*", "setting": "request-timeout", "value": "5m0s", "declared_at": "kubeadm.yaml:3"},
         {"subject": "kubelet/*", "setting": "maxPods", "value": 250, "declared_at": "kubeadm.yaml:11"},
     ]
-    always = {"cluster": None, "unknown": False}
+    always = {"cluster": None, "unknown": False, "nodes": None}
     assert cprec("declared", "kubeadm.yaml", "--format", "json").json == [row | always for row in rows]
 
 

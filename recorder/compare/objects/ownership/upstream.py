@@ -13,6 +13,7 @@ _AUTOMANAGED = 'metadata.labels."kube-aggregator.kubernetes.io/automanaged"'
 _ENFORCE = 'metadata.labels."pod-security.kubernetes.io/enforce"'
 # Each of these takes in its own part and the parts of those after it.
 _AGGREGATED = ("admin", "edit", "view")
+_RUN_KUBEADM = ("kubeadm", "kubespray")
 
 
 def maker(subject: str, document: Document, inventory: Inventory, dangerous: Callable[[], bool]) -> str | None:
@@ -77,7 +78,7 @@ def _local(document: Document) -> bool:
 
 
 def _by_kubeadm(document: Document, inventory: Inventory) -> bool:
-    return "kubeadm" in managers.of(document) or Topology(inventory.state).installer("Cluster") == "kubeadm"
+    return "kubeadm" in managers.of(document) or Topology(inventory.state).installer("Cluster") in _RUN_KUBEADM
 
 
 _TESTS: dict[str, Callable[[str, Document, StockObject], bool]] = {
