@@ -1,12 +1,11 @@
 """eksctl's ClusterConfig files."""
 
 import re
-from collections.abc import Sequence
 
 from collectors.context import Parsing
 from collectors.iac.eksctl_keys import Keys
 from collectors.iac.eksctl_resources import resources
-from collectors.iac.model import CodeFile, Declaration, Format
+from collectors.iac.model import CodeFile, Declaration, Format, each_by_itself
 from collectors.kubeadm.fields import Field
 from collectors.kubeadm.templates import mask, template_documents
 from collectors.terraform.clouds import registry
@@ -30,16 +29,6 @@ def _claimed(top: Field) -> bool:
     return isinstance(top.value, dict) and str(top.value.get("apiVersion")).startswith(_GROUP)
 
 
-def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration | FileError]:
-    found: dict[str, Declaration | FileError] = {}
-    for file in files:
-        try:
-            found[file.path] = _declaration(file, parsing)
-        except FileError as error:
-            found[file.path] = error
-    return found
-
-
 def _declaration(file: CodeFile, parsing: Parsing) -> Declaration:
     masked = mask(file.text)
     gaps = [f"{file.path}:{line}: a template decides what is here, so it is not compared." for line in masked.gaps]
@@ -61,5 +50,8 @@ def _declaration(file: CodeFile, parsing: Parsing) -> Declaration:
 
 
 FORMAT = Format(
-    "eksctl ClusterConfig", (".yaml", ".yml", ".json", ".j2", ".tpl", ".tmpl", ".template"), _recognises, _read
+    "eksctl ClusterConfig",
+    (".yaml", ".yml", ".json", ".j2", ".tpl", ".tmpl", ".template"),
+    _recognises,
+    each_by_itself(_declaration),
 )

@@ -47,6 +47,20 @@ class Format:
     read: Callable[[Sequence[CodeFile], Parsing], Mapping[str, Declaration | FileError]]
 
 
+def each_by_itself(
+    read: Callable[[CodeFile, Parsing], Declaration],
+) -> Callable[[Sequence[CodeFile], Parsing], dict[str, Declaration | FileError]]:
+    """The `read` of a format whose files have no bearing on one another."""
+
+    def attempt(file: CodeFile, parsing: Parsing) -> Declaration | FileError:
+        try:
+            return read(file, parsing)
+        except FileError as error:
+            return error
+
+    return lambda files, parsing: {file.path: attempt(file, parsing) for file in files}
+
+
 class Parsed(Struct, frozen=True, array_like=True):
     """What became of one file, or of one program's output. This is what the cache keeps."""
 

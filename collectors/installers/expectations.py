@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from collectors.context import Parsing
 from collectors.flags import typed
-from collectors.iac.model import CodeFile, Declaration, Format, Statement
+from collectors.iac.model import CodeFile, Declaration, Format, Statement, each_by_itself
 from collectors.kubeadm.fields import PLACEHOLDER, Field, unresolved
 from collectors.kubeadm.kubeletconfig import settings_document
 from collectors.kubeadm.remarks import placeholder_remarks, remarks
@@ -31,16 +31,6 @@ Values = dict[str, tuple[Json, Field]]
 def _recognises(file: CodeFile) -> bool:
     # Other tools' files have a key of this name too, but no subjects under it.
     return _TOP in file.text and bool(_AT_TOP.search(file.text)) and bool(re.search("subject|setting", file.text))
-
-
-def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration | FileError]:
-    found: dict[str, Declaration | FileError] = {}
-    for file in files:
-        try:
-            found[file.path] = _declaration(file, parsing)
-        except FileError as error:
-            found[file.path] = error
-    return found
 
 
 def _declaration(file: CodeFile, parsing: Parsing) -> Declaration:
@@ -166,5 +156,8 @@ def _fault(field: Field, problem: str) -> FileError:
 
 
 FORMAT = Format(
-    f"expectations (a list under `{_TOP}`)", (".yaml", ".yml", ".json", ".j2", ".tpl", ".tmpl"), _recognises, _read
+    f"expectations (a list under `{_TOP}`)",
+    (".yaml", ".yml", ".json", ".j2", ".tpl", ".tmpl"),
+    _recognises,
+    each_by_itself(_declaration),
 )

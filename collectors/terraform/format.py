@@ -1,14 +1,13 @@
 """Terraform and OpenTofu states and plans as a format of declarations."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
 
 from collectors.context import Parsing
 from collectors.iac import objects
-from collectors.iac.model import CodeFile, Declaration, Format, Statement
+from collectors.iac.model import CodeFile, Declaration, Format, Statement, each_by_itself
 from collectors.terraform import files
 from collectors.terraform.clouds import registry
 from collectors.terraform.configuration import Configuration
@@ -23,16 +22,6 @@ from schemas.records import Json
 
 _FAULTS = (Undecodable, FileError, msgspec.DecodeError, RecursionError)
 _PARTIAL_PLAN = "the plan leaves resources out, as with -target or -refresh-only, so they are read from its state."
-
-
-def _read(code: Sequence[CodeFile], parsing: Parsing) -> Mapping[str, Declaration | FileError]:
-    results: dict[str, Declaration | FileError] = {}
-    for file in code:
-        try:
-            results[file.path] = _declaration(file, parsing)
-        except FileError as error:
-            results[file.path] = error
-    return results
 
 
 def _declaration(file: CodeFile, parsing: Parsing) -> Declaration:
@@ -156,4 +145,4 @@ def _without_unknown_bundles(body: dict[str, Json]) -> dict[str, Json]:
     return body
 
 
-FORMAT = Format("Terraform state or plan", (".tfstate", ".json"), files.recognises, _read)
+FORMAT = Format("Terraform state or plan", (".tfstate", ".json"), files.recognises, each_by_itself(_declaration))

@@ -94,14 +94,7 @@ def _of_subject(case: Case, earlier: Iterable[Finding]) -> Iterator[list[Finding
         found = {
             kind: item for kind, judge in JUDGES.items() if (item := judge(case, setting, standing.get(setting, {})))
         }
-        if "reset" in found and "risky-change" in found:
-            reset_at, risky_at = found["reset"].snapshot or 0, found["risky-change"].snapshot or 0
-            if risky_at > reset_at:  # another event, which acknowledging the reset must not take along
-                yield [found.pop("risky-change")]
-            elif risky_at == reset_at:  # the very same change
-                del found["risky-change"]
-        if found:
-            yield list(found.values())
+        yield from events.stacked(found)
 
 
 def _of_pools(

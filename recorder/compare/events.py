@@ -3,7 +3,7 @@
 Each judge takes the findings that stood on the setting, and returns the one of its kind that stands now.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -73,6 +73,19 @@ def risky_change(case: Case, setting: str, standing: Standing) -> Finding | None
         return None
     finding = case.finding("risky-change", setting, "Changed, and no code covers it.", (previous, new.value))
     return replace(finding, previous=previous, snapshot=earlier.snapshot if earlier else case.now.state.snapshot)
+
+
+def stacked(found: Mapping[Kind, Finding]) -> Iterator[list[Finding]]:
+    """The findings on one setting, as lists in which the first stands in for the others."""
+    rest = dict(found)
+    if "reset" in rest and "risky-change" in rest:
+        reset_at, risky_at = rest["reset"].snapshot or 0, rest["risky-change"].snapshot or 0
+        if risky_at > reset_at:  # another event, which acknowledging the reset must not take along
+            yield [rest.pop("risky-change")]
+        elif risky_at == reset_at:  # the very same change
+            del rest["risky-change"]
+    if rest:
+        yield list(rest.values())
 
 
 def after(trigger: Trigger, versions: tuple[str, str] | None) -> str:

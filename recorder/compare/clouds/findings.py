@@ -8,6 +8,7 @@ from msgspec.structs import replace as with_value
 from recorder.compare.clouds import code, events, existence, resources
 from recorder.compare.clouds.case import ResourceCase
 from recorder.compare.clouds.waiting import earliest_known, waited_for
+from recorder.compare.events import stacked
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.past import Past
 from recorder.compare.views import Views
@@ -74,16 +75,9 @@ def _of_subject(case: ResourceCase) -> Iterator[list[Finding]]:
         if not case.running.in_effect(setting):
             continue
         found = {item.kind: item for judge in judges if (item := judge(governed.get(setting, case), setting))}
-        if "reset" in found and "risky-change" in found:
-            reset_at, risky_at = found["reset"].snapshot or 0, found["risky-change"].snapshot or 0
-            if risky_at > reset_at:  # another event, which acknowledging the reset must not take along
-                yield [found.pop("risky-change")]
-            elif risky_at == reset_at:  # the very same change
-                del found["risky-change"]
         if "default-moved" in found and "drift" in found and found["drift"].echoed_by:
             del found["drift"]  # the state only has the old default
-        if found:
-            yield list(found.values())
+        yield from stacked(found)
 
 
 def _behind_switches(case: ResourceCase) -> Iterator[tuple[str, ResourceCase]]:
