@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from recorder.compare.advance import CONFIGZ
 from recorder.compare.notes import some
+from schemas.clouds.subjects import PROVIDERS
 from schemas.records import Json
 from schemas.state import Coverage
 
@@ -40,7 +41,7 @@ def unchecked(
     present = {
         "no-schedule": scheduled,
         "no-code": config.get("declared"),
-        "no-ssh": "ssh" in config,
+        "no-ssh": not config.keys().isdisjoint(("ssh", *PROVIDERS)),  # a provider's nodes are made anew, not restarted
         "no-objects": reads_objects,
         "no-governs": config.get("governs") or not reads_objects,
     }

@@ -289,3 +289,9 @@ def test_defaults_may_hold_part_of_a_provider_s_block(world):
     shared = {key: world.cluster["eks"].pop(key) for key in ("region", "profile", "endpoint")}
     world.settings["defaults"] = {"eks": shared, "gke": {"project": "acme"}}
     assert world.run("snapshot").status == 0
+
+
+def test_status_says_what_the_provider_hides_and_does_not_ask_for_ssh(world):
+    world.run("snapshot")
+    lacking = {row["what"] for row in world.data("status")["clusters"][0]["unchecked"]}
+    assert "hidden" in lacking and "no-ssh" not in lacking
