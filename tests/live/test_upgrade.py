@@ -129,7 +129,7 @@ def test_a_process_that_only_bears_the_name_is_ignored(watch, stock):
     pid = lab("run", "ssh", "-F", state() / "ssh_config", "w1", start).strip()
     try:
         assert "kube-apiserver" in watch.ssh.coverage()["ssh:w1"]["detail"]
-        assert {row["subject"] for row in watch.ssh.data("show", "prod", "*/w1")} == {"kubelet/w1"}
+        assert {row["subject"] for row in watch.ssh.data("show", "prod", "*/w1")} == {"kubelet/w1", "Permissions/w1"}
     finally:
         lab("on", "w1", "kill", pid)
 
