@@ -28,7 +28,7 @@ benchmark: .venv/.installed-dev
 	$(LAB) join w1 && $(BIN)/python -m benchmarks.snapshot; status=$$?; $(LAB) down; exit $$status
 	$(LAB) fetch 1.34.3
 	$(BIN)/python -m benchmarks.objects $$($(LAB) dir | xargs dirname)/cache/1.34.3/bin
-	set -e; for name in clouds daemon kills history export; do $(BIN)/python -m benchmarks.$$name; done
+	set -e; for name in clouds daemon kills history export web; do $(BIN)/python -m benchmarks.$$name; done
 
 demo-recording: .venv/.installed
 	$(LAB) fetch 1.34.3

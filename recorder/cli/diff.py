@@ -14,9 +14,8 @@ from recorder.compare.changes import changes as compared
 from recorder.compare.notes import some
 from recorder.forensics import cautions, instants
 from recorder.forensics.contrast import contrast
-from recorder.forensics.instants import NotRecordedError
-from recorder.forensics.periods import Period
-from recorder.forensics.register import Entry, net_changes
+from recorder.forensics.difference import difference
+from recorder.forensics.register import Entry
 from recorder.forensics.settings import views_at
 from recorder.store import clusters, database
 from recorder.store.clusters import ClusterRow
@@ -24,7 +23,7 @@ from schemas.errors import CprecError
 from schemas.records import View
 from schemas.wording import counted
 
-_KEYS = tuple(key for key in changes.KEYS if key != "severity")
+KEYS = tuple(key for key in changes.KEYS if key != "severity")
 _OTHER_VIEWS: tuple[View, ...] = ("on-disk", "regenerated", "declared")
 
 
@@ -66,27 +65,12 @@ def _over_time(
     form: str,
 ) -> None:
     now = wall_clock()
-    last = instants.resolve(db, cluster, end, now)
-    if start is None and last.snapshot.number == 1:
-        raise NotRecordedError(
-            f"{cluster.name}: nothing is recorded before @1, so there is nothing to compare it with."
-        )
-    first = instants.resolve(db, cluster, f"@{last.snapshot.number - 1}" if start is None else start, now)
-    numbers = (first.snapshot.number, last.snapshot.number)
-    if numbers[0] > numbers[1]:
-        raise NotRecordedError(f"{cluster.name}: --from (@{numbers[0]}) is after --to (@{numbers[1]}). Swap them.")
-    then, later = views_at(db, cluster.id, *numbers)
-    found = net_changes(db, cluster, then, later, view)
+    first, last, then, later, found, told = difference(db, cluster, start, end, view, now)
     answers.heading(form, f"from {instants.described(cluster, first, now)}")
     answers.heading(form, f"to   {instants.described(cluster, last, now)}")
-    period = Period(first.snapshot, last.snapshot)
-    told = cautions.of_epoch(db, cluster, period)
-    told += cautions.of_traceless(db, cluster, period, None, found) if view == "running" else ()
-    for instant, views in ((first, then), (last, later)):
-        told += cautions.at_instant(db, cluster, instant, now, None, view, views.state.coverage.values())
     answers.warn(told)
     if form != "table":
-        formats.print_rows(form, _KEYS, [changes.row(entry) for entry in found])
+        formats.print_rows(form, KEYS, [changes.row(entry) for entry in found])
         return
     whole = all(item.complete for views in (then, later) for item in views.state.coverage.values())
     terminal.line(_count(found, "change") + ("" if whole else " in what could be read"))
@@ -118,8 +102,8 @@ def _across(
         terminal.line(_count(found, "difference") + (" in what could be compared" if uncompared else ""))
         _print(found, everything, only)
     else:
-        rows = [dict.fromkeys(_KEYS) | change._asdict() | {"between": None} for change in found]
-        formats.print_rows(form, _KEYS, rows)
+        rows = [dict.fromkeys(KEYS) | change._asdict() | {"between": None} for change in found]
+        formats.print_rows(form, KEYS, rows)
 
 
 def _count(found: Sequence[object], noun: str) -> str:

@@ -66,9 +66,9 @@ def print_cluster(cluster: Standing, now: int) -> None:
     rows: dict[str, Sequence[Span]] = {
         "snapshot": [snapshot(cluster.last) + due],
         "coverage": [coverage],
-        "gaps": _gaps(cluster.gaps),
+        "gaps": gap_lines(cluster.gaps),
         "findings": [reports.tally(cluster.findings)],
-        "trend": _trend(cluster),
+        "trend": trend_lines(cluster),
         "objects": [", ".join(f"{counts[key]} {words}" for key, words in _OBJECTS.items())] if counts else [],
         "unchecked": [item.detail for item in cluster.unchecked],
     }
@@ -113,7 +113,7 @@ def _cells(cluster: Standing, now: int) -> list[Span]:
     ]
 
 
-def _gaps(gaps: Sequence[Gap]) -> list[Span]:
+def gap_lines(gaps: Sequence[Gap]) -> list[Span]:
     lines: list[Span] = [(f"nothing recorded since {times.readable(gap.start)}", "red") for gap in gaps if gap.lasting]
     if past := [gap for gap in gaps if not gap.lasting]:
         start, end, _ = max(past, key=lambda gap: gap.end - gap.start)
@@ -122,8 +122,8 @@ def _gaps(gaps: Sequence[Gap]) -> list[Span]:
     return lines
 
 
-def _trend(cluster: Standing) -> list[Span]:
-    lines: list[Span] = []
+def trend_lines(cluster: Standing) -> list[str]:
+    lines = []
     after: int | None = _open(cluster).total()
     for number, week in enumerate(week for week in cluster.weeks if week.opened is not None):
         which = f"{counted(number, 'week')} ago" if number else "this week"

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -20,12 +20,20 @@ from schemas.records import Json
 
 if TYPE_CHECKING:
     from recorder.compare.views import Views
-    from recorder.fixes.model import Way
+    from recorder.fixes.model import Fix, Way
     from recorder.fixes.shell import Reach
 
 _SHORTEST_PREFIX = 4
 _MISSED_INTERVALS = 3
 _OLD_SECONDS = 3600  # without an interval
+
+
+class Plan(NamedTuple):
+    fix: "Fix"
+    reach: "Reach"
+    last: snapshots.Snapshot
+    warnings: list[str]
+    notes: list[str]
 
 
 def fix(
@@ -37,30 +45,16 @@ def fix(
 
     Example: cprec fix 3f2a1bc09d11
     """
-    from recorder.fixes.model import Problem
-    from recorder.fixes.plan import fix_for, staleness
-
     setup = options.setup_of(context)
     with database.readable(setup.database) as db:
         episode = _standing(db, finding_id)
-        cluster = clusters.named(db, episode.cluster)
-        last = snapshots.latest(db, cluster.id)
-        assert last is not None
-        (views,) = views_at(db, cluster.id, last.number)
-        reach, unplaced = _reach(setup, states.config(db, cluster.id), views)
-        problem = Problem(episode.id, episode.finding, views, reach)
-        found, warnings = fix_for(problem), [*staleness(problem), *_age(setup, last)]
-    for warning in warnings:
+        plan = planned(db, setup, episode)
+    for warning in plan.warnings:
         terminal.warn(warning)
-    finding, ways = episode.finding, [way for way in (found.codify, found.revert) if way]
-    notes = [*found.notes, *(unplaced if any(way.steps for way in ways) else ())]
-    if episode.state == "waived":
-        notes.append("A waiver covers this finding. Remove it once the finding is resolved.")
     if form == "json":
-        head = {"id": episode.id, "kind": finding.kind, "subject": finding.subject, "setting": finding.setting}
-        both = {"codify": _way_row(found.codify, reach), "revert": _way_row(found.revert, reach)}
-        formats.print_json(head | both | {"notes": [*map(terminal.safe, (*warnings, *notes))]})
+        formats.print_json(row(episode, plan))
         return
+    finding, found, notes, last = episode.finding, plan.fix, plan.notes, plan.last
     terminal.line((f"{finding.kind}  {finding.subject}  {finding.setting or ''}", "bold"))
     terminal.line(f"{episode.id} in {episode.cluster}, at @{last.number}. Nothing below has been applied.")
     if found.codify and found.revert and found.codify.steps and _same(found.codify, found.revert):
@@ -73,6 +67,31 @@ def fix(
         terminal.line(("Notes", "bold"))
     for note in notes:
         terminal.line(note, indent=2, label="-")
+
+
+def planned(db: sqlite3.Connection, setup: Setup, episode: Episode) -> Plan:
+    """For a finding that is open or waived."""
+    from recorder.fixes.model import Problem
+    from recorder.fixes.plan import fix_for, staleness
+
+    cluster = clusters.named(db, episode.cluster)
+    last = snapshots.latest(db, cluster.id)
+    assert last is not None
+    (views,) = views_at(db, cluster.id, last.number)
+    reach, unplaced = _reach(setup, states.config(db, cluster.id), views)
+    problem = Problem(episode.id, episode.finding, views, reach)
+    found = fix_for(problem)
+    notes = [*found.notes, *(unplaced if any(way and way.steps for way in (found.codify, found.revert)) else ())]
+    if episode.state == "waived":
+        notes.append("A waiver covers this finding. Remove it once the finding is resolved.")
+    return Plan(found, reach, last, [*staleness(problem), *_age(setup, last)], notes)
+
+
+def row(episode: Episode, plan: Plan) -> dict[str, Json]:
+    finding = episode.finding
+    head = {"id": episode.id, "kind": finding.kind, "subject": finding.subject, "setting": finding.setting}
+    both = {"codify": _way_row(plan.fix.codify, plan.reach), "revert": _way_row(plan.fix.revert, plan.reach)}
+    return head | both | {"notes": [*map(terminal.safe, (*plan.warnings, *plan.notes))]}
 
 
 def _standing(db: sqlite3.Connection, wanted: str) -> Episode:

@@ -20,7 +20,7 @@ from schemas import times
 from schemas.records import Json
 from schemas.wording import counted
 
-_KEYS = (*changes.KEYS, "since", "until", "first_seen")
+KEYS = (*changes.KEYS, "since", "until", "first_seen")
 
 
 def history(
@@ -61,17 +61,17 @@ def history(
     if form == "table":
         _print(values, everything or setting is not None)
     else:
-        formats.print_rows(form, _KEYS, [_row(item) for item in values if item.entry or setting])
+        formats.print_rows(form, KEYS, [row(item) for item in values if item.entry or setting])
 
 
-def _row(held: Held) -> dict[str, Json]:
+def row(held: Held) -> dict[str, Json]:
     since, until = (times.iso(item.at) if item else None for item in (held.since, held.until))
     period = {"since": since, "until": until, "first_seen": held.entry is None}
     if held.entry:
         return changes.row(held.entry) | period
     known = {"subject": held.subject, "setting": held.setting, "after": held.value, "location": held.location}
     unknown = {"change": "added", "between": [None, since]} | changes.actor_row(Attribution())
-    return dict.fromkeys(_KEYS) | known | unknown | period
+    return dict.fromkeys(KEYS) | known | unknown | period
 
 
 def _print(values: Sequence[Held], everything: bool) -> None:

@@ -42,6 +42,7 @@ _COMMANDS = (
     "key.key",
     "verify.verify",
     "daemon.daemon",
+    "serve.serve",
     "upkeep.backup",
     "upkeep.prune",
     "upkeep.redact",

@@ -55,7 +55,7 @@ def show(
             _print_manifests(views, view, subject)
         elif form == "table":
             with_defaults = subject is not None and view != "declared"
-            _print_table(rows, [row for row in rows if everything or _worth_a_row(row, with_defaults)])
+            _print_table(rows, [row for row in rows if everything or worth_a_row(row, with_defaults)])
         else:
             formats.print_rows(form, Shown._fields, [row._asdict() for row in rows])
 
@@ -85,7 +85,7 @@ def _print_table(rows: Sequence[Shown], listed: Sequence[Shown]) -> None:
         answers.left_out(f"{counted(len(rows) - len(listed), 'default')} and feature gates")
 
 
-def _worth_a_row(row: Shown, with_defaults: bool) -> bool:
+def worth_a_row(row: Shown, with_defaults: bool) -> bool:
     if row.subject.startswith("FeatureGates/"):
         return with_defaults
     is_set = row.customised or row.origin not in ("default", "api")

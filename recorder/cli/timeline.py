@@ -19,7 +19,7 @@ from schemas.records import Json, component_of, node_of
 from schemas.state import canonical
 from schemas.wording import counted
 
-_KEYS = ("cluster", "type", "at", "snapshot", *changes.KEYS)
+KEYS = ("cluster", "type", "at", "snapshot", *changes.KEYS)
 _STYLES = {"critical": "bold red reverse", "high": "bold red", "medium": "yellow", "info": "dim", "nodes": "dim"}
 _ROWS = 200
 _INDENT = 12
@@ -60,13 +60,13 @@ def timeline(
     if form == "table":
         _print(found, everything, len(asked) > 1)
     else:
-        formats.print_rows(form, _KEYS, [_row(event) for event in found])
+        formats.print_rows(form, KEYS, [row(event) for event in found])
 
 
-def _row(event: Event) -> dict[str, Json]:
+def row(event: Event) -> dict[str, Json]:
     when = {"at": times.iso(event.at), "between": [times.iso(at) if at is not None else None for at in event.between]}
     of_entry = event.entry._asdict() if event.entry else {}
-    return dict.fromkeys(_KEYS) | of_entry | event._asdict() | changes.actor_row(event.attribution) | when
+    return dict.fromkeys(KEYS) | of_entry | event._asdict() | changes.actor_row(event.attribution) | when
 
 
 def _print(found: Sequence[Event], everything: bool, several: bool) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from recorder.compare.effective import Settings, Value
@@ -62,7 +62,7 @@ def settings_at(
 
 def shown(views: Views, view: View, pattern: str | None) -> list[Shown]:
     return [
-        row for subject in views.subjects(view) if matching(subject, pattern) for row in _rows(views, subject, view)
+        row for subject in views.subjects(view) if matching(subject, pattern) for row in rows_of(views, subject, view)
     ]
 
 
@@ -79,12 +79,14 @@ _FEEDS: dict[View, str] = {
 }
 
 
-def _rows(views: Views, subject: str, view: View) -> Iterator[Shown]:
+def rows_of(views: Views, subject: str, view: View, wanted: Callable[[str], bool] = lambda _: True) -> Iterator[Shown]:
+    """`wanted` picks settings by name, before their values are worked out."""
     settings, state = views.of(subject, view), views.state
-    if view == "running" and views.has_version(subject) and (version := views.topology.version(subject)):
+    versioned = view == "running" and wanted("version") and views.has_version(subject)
+    if versioned and (version := views.topology.version(subject)):
         read = max(map(state.last_read, views.topology.processes(subject) or state.slots(subject, view)))
         yield Shown(subject, "version", version, "api", read, read != state.snapshot, True, None)
-    for name in sorted(settings.names()):
+    for name in sorted(filter(wanted, settings.names())):
         value = settings.get(name)
         if value is not None and (value.explicit or value.value is not None):
             origin = _origin(settings, name, value)

@@ -15,7 +15,7 @@ from schemas.wording import counted
 _HERE = Path(__file__).parent
 
 
-def environment(*folders: Path) -> Environment:
+def environment(*folders: Path, more_style: str = "", forms: bool = False) -> Environment:
     """For the templates in these folders, which can extend `page.html` and import `marks.html`."""
     made = Environment(
         loader=FileSystemLoader([*folders, _HERE / "templates"]),
@@ -25,18 +25,19 @@ def environment(*folders: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    style = (_HERE / "style.css").read_text(encoding="utf-8")
-    made.globals |= {"style": Markup(style), "policy": _policy(style), "share": share}
+    style = (_HERE / "style.css").read_text(encoding="utf-8") + more_style
+    made.globals |= {"style": Markup(style), "policy": _policy(style, forms), "share": share}
     made.filters |= {"duration": duration, "brief": brief_text, "counted": counted, "time": _time}
     made.filters |= {"number": "{:,}".format, "some": _some, "ticked": _ticked}
     made.tests |= {"list": lambda value: isinstance(value, list)}
     return made
 
 
-def _policy(style: str) -> str:
+def _policy(style: str, forms: bool) -> str:
     """Nothing runs and nothing is fetched, and no style counts but ours."""
     mark = base64.b64encode(digest(style.encode())).decode()
-    return f"default-src 'none'; style-src 'sha256-{mark}'; base-uri 'none'; form-action 'none'"
+    target = "self" if forms else "none"
+    return f"default-src 'none'; style-src 'sha256-{mark}'; base-uri 'none'; form-action '{target}'"
 
 
 def _printed(value: object) -> object:

@@ -1,5 +1,6 @@
 """Version rows over a range of snapshots: which document each slot held, from when until when."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
@@ -62,6 +63,20 @@ def content(db: sqlite3.Connection, document: int, shape: type[T]) -> T:
 def subjects(db: sqlite3.Connection, cluster: int) -> Iterator[tuple[str, str]]:
     """Each subject that the record has at any time, with each of its views."""
     return db.execute("SELECT DISTINCT subject, view FROM slots WHERE cluster = ? AND view != ?", (cluster, META))
+
+
+def holding(db: sqlite3.Connection, cluster: int, text: str) -> set[str]:
+    """The subjects whose running documents now have that text, which is given in lower case, anywhere in them."""
+    query = """SELECT s.subject FROM versions v JOIN slots s ON s.id = v.slot JOIN documents d ON d.id = v.document
+        WHERE v.cluster = ? AND v.until IS NULL AND s.view = 'running' AND instr(lower(d.body), ?)"""
+    return {subject for (subject,) in db.execute(query, (cluster, json.dumps(text, ensure_ascii=False)[1:-1]))}
+
+
+def before_replacements(db: sqlite3.Connection, cluster: int, last: int, count: int) -> int | None:
+    """The snapshot after which so many, up to `last`, replaced or dropped a document. None if no more ever did."""
+    query = "SELECT DISTINCT until FROM versions WHERE cluster = ? AND until <= ? ORDER BY until DESC LIMIT 1 OFFSET ?"
+    row = db.execute(query, (cluster, last, count)).fetchone()
+    return row[0] if row else None
 
 
 def _spans(rows: sqlite3.Cursor) -> Iterator[Span]:

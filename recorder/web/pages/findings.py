@@ -1,0 +1,37 @@
+"""A cluster's findings and coverage at an instant."""
+
+from recorder.cli import reports
+from recorder.forensics import cautions, instants
+from recorder.forensics.triage import triaged
+from recorder.overview import schedule_of
+from recorder.store import episodes, snapshots, states
+from recorder.waivers.matching import as_of
+from recorder.web.asking import Answer, Asked, pin
+
+_FINDINGS = 100
+
+
+def answer(asked: Asked) -> Answer:
+    db, cluster, now, instant = asked.db, asked.cluster, asked.now, asked.instant("at")
+    seq = snapshots.last_entry(db, cluster.id, instant.snapshot, instant.until)
+    when = now if instant.is_present else instant.until
+    stood = [as_of(item, when) for item in episodes.at_entry(db, cluster, seq, asked.everything)]
+    listed, paging = asked.paged(reports.ordered(i for i in stood if asked.everything or i.state == "open"), _FINDINGS)
+    found = triaged(db, cluster, listed, seq)
+    coverage = states.load_subjects(db, cluster.id, instant.snapshot.number, []).coverage.values()
+    return Answer(
+        [instants.described(cluster, instant, now)],
+        cautions.of_findings(db, cluster, instant, now, schedule_of(db, asked.setup, cluster)),
+        {
+            **paging,
+            "rows": [reports.finding_row(episode) for episode in found],
+            "coverage": [reports.coverage_row(cluster.name, item) for item in coverage],
+        },
+        {
+            "groups": reports.grouped(found),
+            "tally": reports.tally(stood),
+            "sources": reports.coverage_summary(coverage),
+            "neighbours": asked.neighbours(instant),
+        },
+        {"at": pin(instant)},
+    )
