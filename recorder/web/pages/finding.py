@@ -65,7 +65,7 @@ def _chosen(asked: Asked, every: list[Episode]) -> Episode:
 def _on_disk(asked: Asked, finding: Finding, seen: Snapshot) -> Value | None:
     if finding.setting is None:
         return None
-    replay = replay_of(asked.db, asked.cluster.id, seen.number, seen.number, finding.subject, ("on-disk",))
+    replay = replay_of(asked.db, asked.cluster.id, seen.number, seen.number, finding.subject, ["on-disk"])
     views = replay.views(finding.subject)
     has_files = finding.subject in views.subjects("on-disk")
     return views.of(finding.subject, "on-disk").get(finding.setting) if has_files else None

@@ -29,12 +29,13 @@ def answer(asked: Asked) -> Answer:
     worth = [event for event in found if asked.everything or not (event.entry and changes.is_routine(event.entry))]
     listed, paging = asked.paged(worth[::-1], _EVENTS)
     resets = [item for item in _resets(asked, period) if wanted.admits(item.finding.severity)]
-    is_open = "to" not in asked.given and not cluster.retired
+    end = asked.instant("to")
+    is_open = end.is_present and not cluster.retired
     schedule, told = schedule_of(db, asked.setup, cluster), cautions.over_period(db, cluster, period, now)
     overdue = present_gap(db, cluster.id, now, schedule) if is_open else None
     if is_open:  # a source that is still not read must not be only a row far down the list
         untold = None if present_gap(db, cluster.id, now) else schedule  # one that only the config has
-        told += cautions.of_findings(db, cluster, asked.instant("to"), now, untold)
+        told += cautions.of_findings(db, cluster, end, now, untold)
     tags = snapshots.tags(db, cluster.id).items()
     return Answer(
         [periods.described(cluster, period, now)],

@@ -2,6 +2,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from recorder.demo.replay import replay
 from recorder.web.app import PAGES
 from tests.support.cli import only
 from tests.support.histories import record, seen
@@ -34,7 +35,7 @@ def test_a_page_has_the_rows_and_the_warnings_of_its_command(past, site, target,
 
 def test_a_stale_and_blind_cluster_looks_so_on_every_page(past, site):
     finding = site.data("/findings", cluster="prod")["rows"][0]["id"]
-    for target in ("/findings", "/timeline", "/state", "/diff", "/search?q=nowhere", f"/finding?id={finding}"):
+    for target in ("/findings", "/timeline?to=now", "/state", "/diff", "/search?q=nowhere", f"/finding?id={finding}"):
         text = site.page(target, cluster="prod").text
         assert "@4" in text and "api:clusterroles denied" in text and "the last snapshot is" in text, target
     assert "overdue, incomplete" in site.page("/").text
@@ -51,6 +52,19 @@ def test_a_finding_has_its_values_its_change_and_the_fix_of_the_command(past, si
     words = " ".join(site.page("/finding", cluster="prod", id=finding["id"]).text.split())
     assert "Previous false Running true On disk unknown Declared none known Default true" in words
     assert site.get("/finding", cluster="prod", id=finding["id"], episode=2).status_code == 400
+
+
+def test_a_finding_that_has_ended_keeps_the_values_of_its_time_and_has_no_fix(tmp_path):
+    list(replay(tmp_path / "demo.db"))
+    with serving("--db", tmp_path / "demo.db") as site:
+        rows = site.data("/findings", cluster="demo", all="true")["rows"]
+        ids = {row["kind"]: row["id"] for row in rows if row["setting"] == "maxPods"}
+        at_risk, pending, reset = (
+            site.data("/finding", cluster="demo", id=ids[kind]) for kind in ("at-risk", "pending", "reset")
+        )
+    assert [data["on_disk"]["value"] for data in (at_risk, pending, reset)] == [250, 110, 110]
+    assert [data["change"]["view"] for data in (pending, reset)] == ["on-disk", "running"]
+    assert [data["fix"] is None for data in (at_risk, pending, reset)] == [True, True, False]
 
 
 def test_the_lanes_show_resets_upgrades_and_gaps_and_so_do_the_lists(site):
