@@ -25,10 +25,10 @@ lint: .venv/.installed-dev
 
 benchmark: .venv/.installed-dev
 	$(LAB) up
-	$(LAB) join w1 && $(BIN)/python -m benchmarks.snapshot; status=$$?; $(LAB) down; exit $$status
-	$(LAB) fetch 1.34.3
-	$(BIN)/python -m benchmarks.objects $$($(LAB) dir | xargs dirname)/cache/1.34.3/bin
-	set -e; for name in clouds daemon kills history export web; do $(BIN)/python -m benchmarks.$$name; done
+	$(LAB) join w1 && $(BIN)/python -m benchmarks.snapshot; status=$$?; $(LAB) down; \
+	$(LAB) fetch 1.34.3 && $(BIN)/python -m benchmarks.objects $$($(LAB) dir | xargs dirname)/cache/1.34.3/bin || status=1; \
+	for name in clouds daemon kills history export web; do $(BIN)/python -m benchmarks.$$name || status=1; done; \
+	exit $$status
 
 demo-recording: .venv/.installed
 	$(LAB) fetch 1.34.3
