@@ -1,6 +1,7 @@
 """k3s, whose components' arguments are only in its log, through the real probe."""
 
 import json
+import os
 from datetime import datetime, timedelta, timezone
 from types import SimpleNamespace
 
@@ -207,6 +208,7 @@ def test_a_line_in_a_log_file_cannot_name_just_any_file(host):
     assert SECRET.encode() not in host.output and "only a log names it" in reading.detail
 
 
+@pytest.mark.skipif(os.getuid() != 0, reason="needs root, to make a file that only root can read")
 def test_a_logged_pod_folder_that_others_can_change_leads_to_no_private_file(host, k3s):
     private = host.write("private.yaml", "only: for-root\n")
     private.chmod(0o600)
