@@ -115,5 +115,6 @@ def write(node, path, text):
 
 
 def wait_for_kubelet(node, version):
-    path = "{.status.nodeInfo.kubeletVersion}"
-    eventually(lambda: lab("run", "kubectl", "get", "node", node, "-o", f"jsonpath={path}") == f"v{version}")
+    """A new kubelet may restart the API server, so a refusal only means not yet."""
+    ask = [LAB, "run", "kubectl", "get", "node", node, "-o", "jsonpath={.status.nodeInfo.kubeletVersion}"]
+    eventually(lambda: subprocess.run(ask, capture_output=True, text=True, timeout=600).stdout == f"v{version}")
