@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from recorder.compare.case import Case, judged
 from recorder.compare.effective import Value
-from recorder.compare.topology import version_order
 from recorder.compare.views import Views
+from schemas import versions
 from schemas.findings import Finding
 from schemas.records import Json, component_of, node_of
 
@@ -152,7 +152,7 @@ def mixed_versions(views: Views) -> Finding | None:
     }
     mixed = [
         f"{'etcd ' if is_etcd else ''}{version}"
-        for is_etcd, version in sorted(seen, key=lambda item: (item[0], version_order(item[1])))
+        for is_etcd, version in sorted(seen, key=lambda item: (item[0], versions.order(item[1])))
         if sum(other == is_etcd for other, _ in seen) > 1
     ]
     if not mixed:

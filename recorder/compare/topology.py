@@ -65,7 +65,7 @@ class Topology:
     @cached_property
     def cluster_version(self) -> str | None:
         seen = [version for subject, version in self.control_plane_versions.items() if component_of(subject) != "etcd"]
-        return max(seen, key=version_order, default=None) or self.version("Cluster")
+        return max(seen, key=versions.order, default=None) or self.version("Cluster")
 
     def _named(self, kinds: Iterable[str], *views: str) -> Iterator[str]:
         facts = (entry.document.facts for slot, entry in self.state.of_kinds(kinds) if slot.view in views)
@@ -140,10 +140,6 @@ class Topology:
         name = node_of(subject)
         by_role = "control-plane" if self.state.slots(f"kube-apiserver/{name}", "running") else "worker"
         return str(self.node(name).get("pool") or by_role)
-
-
-def version_order(version: str) -> list[int]:
-    return versions.order(version)
 
 
 def upgrades(before: Topology, after: Topology) -> tuple[Upgrade, ...]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.ownership import managers, rbac, upstream
-from recorder.compare.topology import version_order
+from schemas import versions
 from schemas.objects import kinds
 from schemas.objects.stock.recorded import StockObject, recorded
 from schemas.records import Document
@@ -83,8 +83,8 @@ def distance(version: str | None) -> Literal["recorded", "near", "far"]:
     """`near` is a later patch of a recorded minor, or an unknown version; `far` is another minor."""
     if version is None:
         return "near"
-    wanted = version_order(version)
-    same_minor = [known for known in map(version_order, recorded().builds) if known[:2] == wanted[:2]]
+    wanted = versions.order(version)
+    same_minor = [known for known in map(versions.order, recorded().builds) if known[:2] == wanted[:2]]
     if not same_minor:
         return "far"
     return "near" if wanted > max(same_minor) else "recorded"
