@@ -39,7 +39,7 @@ from schemas.rules.model import Override, shipped
 from schemas.secrets import Fingerprinter
 from schemas.state import Coverage, State
 
-COMPARING = "comparing"  # the step from which nothing more is asked of the cluster
+COMPARING = "comparing"  # the step in which nothing is asked of the cluster
 _writing = threading.Lock()
 _SECONDS_IN_LINE = 10
 
@@ -129,7 +129,9 @@ class Recorder:
             timeline = StoredTimeline(db, row, last, at)
             if held := waiting(now, last, timeline, times.span(cluster.update_wait) or 0):
                 now.state.coverage[held.source] = held
+            progress("reading the audit logs" if cluster.audit else COMPARING)
             audited = read_logs(db, row, cluster, self.setup, self.outside, now, at, parsing.secrets)
+            progress(COMPARING)
             now.state.coverage |= audited.coverage
             stood = [episode.finding for episode in standing]
             past = recall(timeline, now, [finding for finding in stood if finding.kind != "out-of-band"])

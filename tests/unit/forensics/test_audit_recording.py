@@ -7,6 +7,8 @@ import pytest
 
 from collectors.ssh.session import Completed
 from recorder.clock import wall_clock
+from recorder.recording import COMPARING, Recorder
+from recorder.setup import find_setup
 from recorder.store import database, writes
 from tests.support.auditlog import append, line
 from tests.support.cli import named, only
@@ -176,3 +178,10 @@ def test_a_config_that_could_not_work_is_refused_with_its_line(world, keys, said
     world.cluster |= keys
     result = world.run("snapshot")
     assert result.status == 2 and "cprec.yaml:" in result.err and said in " ".join(result.err.split())
+
+
+def test_reading_logs_is_a_step_of_its_own_so_that_the_daemon_can_set_a_hung_one_aside(world, log):
+    world.run("snapshot")
+    setup, steps = find_setup(world.config, None), []
+    Recorder(setup).record(setup.config.clusters[0], None, steps.append)
+    assert steps[-2:] == ["reading the audit logs", COMPARING]
