@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from collectors.context import Parsing
 from collectors.deadline import Deadline
-from collectors.iac.branches import checked_out
 from collectors.iac.cache import Cache
 from collectors.iac.coverage import Before, Previous, reading_of
 from collectors.iac.formats import parse_together
@@ -78,6 +77,8 @@ class _Run:
 
     def follow(self, source: str, code: Code, base: Path) -> list[str]:
         """Reads a branch, and returns the source of each of its paths."""
+        from collectors.iac.branches import checked_out
+
         paths = [Code(path=each) if isinstance(each, str) else each for each in code.paths or (".",)]
         named = _sources(paths, f"{source}:")
         sources = {name: replace(each, namespace=each.namespace or code.namespace) for name, each in named.items()}

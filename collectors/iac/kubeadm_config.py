@@ -24,8 +24,6 @@ from schemas.records import CONFIG, FLAGS, REGISTRATION, Document
 from schemas.yamltext import YamlDocument
 
 _MARK = r"(?:(?:kubeadm|kube(?:let|proxy)\.config)\.k8s\.io/|(?:Cluster|Init|Join|Upgrade|Kubelet)Configuration)"
-_WORDS = ("kubeadm.k8s.io/", ".config.k8s.io/", "Configuration")  # far quicker to look for than _MARK
-_MENTION = re.compile(_MARK)
 _AT_TOP = re.compile(rf"""(?:^(?:apiVersion|kind)|"apiVersion")\s*:\s*["']?{_MARK}""", re.MULTILINE)
 _REGISTERS = {"InitConfiguration": "init", "JoinConfiguration": "join"}
 
@@ -45,8 +43,6 @@ class _Context:
 
 
 def _recognises(file: CodeFile) -> bool:
-    if not any(word in file.text for word in _WORDS) or not _MENTION.search(file.text):
-        return False
     try:
         tops = template_documents(mask(file.text), file.path)
     except FileError:

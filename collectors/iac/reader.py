@@ -22,6 +22,7 @@ from collectors.iac.layout import folder_of, lay_out
 from collectors.iac.manifests import read_manifest
 from collectors.iac.model import CodeFile, Declaration, Parsed
 from collectors.iac.programs import output_of
+from collectors.iac.registry import SUFFIXES
 from collectors.iac.selection import Selection
 from collectors.terraform.hcl.names import TERRAFORM
 from schemas import yamltext
@@ -114,7 +115,7 @@ class EntryReader:
             return
         stem, _, ending = name[name.rfind("/") + 1 :].rpartition(".")
         suffix = None if any_suffix else f".{ending.lower()}" if stem else ""
-        if suffix is not None and suffix not in formats.SUFFIXES:
+        if suffix is not None and suffix not in SUFFIXES:
             self.found.results[name] = _UNKNOWN_SUFFIX
             return
         try:

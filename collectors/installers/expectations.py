@@ -30,7 +30,7 @@ Values = dict[str, tuple[Json, Field]]
 
 def _recognises(file: CodeFile) -> bool:
     # Other tools' files have a key of this name too, but no subjects under it.
-    return _TOP in file.text and bool(_AT_TOP.search(file.text)) and bool(re.search("subject|setting", file.text))
+    return bool(_AT_TOP.search(file.text)) and bool(re.search("subject|setting", file.text))
 
 
 def _declaration(file: CodeFile, parsing: Parsing) -> Declaration:

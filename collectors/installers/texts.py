@@ -13,20 +13,7 @@ _REFERENCE = re.compile(
     r"|\bENC\[[^\]\n]*\]"  # SOPS
     r"|(?<![?P\w])<[A-Za-z][^<>\n\"'=]{0,200}>|\b(?:CHANGE|REPLACE)[-_]?ME\b"
 )
-# Talos' own documents are the only ones whose apiVersion has no group, but for the core `v1`.
-_OBJECT = re.compile(r"""^(?:["']?apiVersion["']?|[{ \t]*"apiVersion") *:(?! *["']?v1alpha1\b)""", re.MULTILINE)
 _KEY = re.compile(r"[A-Za-z][\w.\[\]+-]{0,80}")
-
-
-def holds_objects(file: CodeFile) -> bool:
-    """Quick for a manifest, which says so at its top."""
-    found = _OBJECT.search(file.text)
-    return found is not None and (found[0][0] not in " \t" or file.text.lstrip().startswith("{"))
-
-
-def by_lines(file: CodeFile) -> str:
-    """For patterns that look at the starts of lines."""
-    return file.text.replace("\r", "\n")
 
 
 def tops_of(file: CodeFile) -> list[Field]:

@@ -16,11 +16,10 @@ from collectors.kubeadm.templates import mask, template_documents
 from collectors.staticpods import PodComponent, component_in
 from schemas import paths
 from schemas.errors import FileError
-from schemas.records import CONTROL_PLANE, FLAGS, Document, Json
+from schemas.records import FLAGS, Document, Json
 from schemas.rules.model import shipped
 
-_KIND = re.compile(r"""(?:(?:^|\r)kind|"kind")\s*:\s*["']?(\w{3})\b""", re.MULTILINE)
-_NAMES = (*CONTROL_PLANE, "etcd")
+_KIND = re.compile(r"""(?:^kind|"kind")\s*:\s*["']?(\w{3})\b""", re.MULTILINE)
 _GAP = "a template decides what is here, so what is not listed may be set too."
 _DIFFER = "the manifests differ, and nothing says whose each is. Give each a `spec.nodeName`."
 
@@ -34,8 +33,6 @@ class _Pod:
 
 
 def _recognises(file: CodeFile) -> bool:
-    if "containers" not in file.text or not any(name in file.text for name in _NAMES):
-        return False
     if not any(map(_means_pod, _KIND.findall(file.text))):
         return False
     try:

@@ -8,7 +8,7 @@ from collectors.iac.model import CodeFile, Declaration, Format
 from collectors.installers.k3s import ansible, keys
 from collectors.installers.k3s.config import is_drop_in, key_notes, main_file, plain_key, whole_of
 from collectors.installers.scopes import Results, Whole, declare, fail_together
-from collectors.installers.texts import SUFFIXES, by_lines, holds_objects, template_notes, tops_of
+from collectors.installers.texts import SUFFIXES, template_notes, tops_of
 from collectors.kubeadm.fields import Field
 from schemas.errors import FileError
 
@@ -20,21 +20,19 @@ _COMMON = {"data-dir", "bind-address", "token-file", "advertise-address", "node-
 
 
 def _recognises(file: CodeFile) -> bool:
-    if holds_objects(file):
-        return False
     if _has_variables(file):
         return True
-    found = {plain_key(key) for key in _TOP_KEY.findall(by_lines(file))}
+    found = {plain_key(key) for key in _TOP_KEY.findall(file.text)}
     known = set(filter(keys.is_known, found))
     in_place = re.search(r"(?:k3s|rke2).*config\.ya?ml|config\.yaml\.d/", file.path.lower())
-    distinct = any("-" in key for key in known - _COMMON) or _JOINS.search(by_lines(file))
+    distinct = any("-" in key for key in known - _COMMON) or _JOINS.search(file.text)
     return bool(known and (in_place or distinct)) and 2 * len(known) >= len(found)
 
 
 def _has_variables(file: CodeFile) -> bool:
     """Not a playbook, in which they would be what a task works out."""
     return (
-        "rke2_config" in file.text and bool(_VARIABLE.search(by_lines(file))) and not re.search(r"(?m)^- ", file.text)
+        "rke2_config" in file.text and bool(_VARIABLE.search(file.text)) and not re.search(r"(?m)^- ", file.text)
     )
 
 

@@ -10,7 +10,7 @@ from collectors.installers.kops.fields import ELSEWHERE, SECTIONS
 from collectors.installers.kops.sections import add_elsewhere, add_etcd, add_section, found_at, leave_open
 from collectors.installers.opinions import ETCD, KUBELET, Opinions
 from collectors.installers.scopes import SERVER, WORKER, Results, Scope, Whole, declare, fail_together
-from collectors.installers.texts import SUFFIXES, by_lines, template_notes, tops_of, unmapped_note, written
+from collectors.installers.texts import SUFFIXES, template_notes, tops_of, unmapped_note, written
 from collectors.kubeadm.fields import Field, unresolved
 from schemas import versions
 from schemas.errors import FileError
@@ -26,7 +26,7 @@ _OWNER = "kops.k8s.io/cluster"
 
 
 def _recognises(file: CodeFile) -> bool:
-    return "kops" in file.text and "/v1alpha" in file.text and bool(_AT_TOP.search(by_lines(file)))
+    return bool(_AT_TOP.search(file.text))
 
 
 def _read(files: Sequence[CodeFile], parsing: Parsing) -> Results:

@@ -19,7 +19,6 @@ from schemas.records import CONFIG, FLAGS, Json
 
 _PREFIXES = ("kube_", "kubelet_", "kubernetes_audit", "etcd_")
 _OWN = frozenset(name for name in mapping.MAPPED if name.startswith(_PREFIXES))  # unlike cluster_name, say
-_WORDS = (*_PREFIXES, "kube-master")  # far quicker to look for than the patterns
 _GROUP = r"(?:kube_control_plane|kube[-_]node|kube-master|k8s[-_]cluster)"
 _INI = re.compile(rf"^[ \t]*\[{_GROUP}(?::\w+)?\]", re.MULTILINE)
 _YAML_GROUP = re.compile(rf"""{_GROUP}["']?\s*:\s*(?:#.*\s*)*\{{?\s*["']?(?:hosts|children|vars)["']?\s*:""")
@@ -30,7 +29,7 @@ _IN_ROLE = re.compile(r"(?:^|/)roles/.*/(?:defaults|vars|tasks|templates)/")
 def _recognises(file: CodeFile) -> bool:
     if place_of(file.path):  # a README among them has no suffix, and no variables either
         return file.path.endswith(ENDINGS[1:]) or bool(_TOP_KEY.search(file.text))
-    if not any(word in file.text for word in _WORDS) or _IN_ROLE.search(file.path):
+    if _IN_ROLE.search(file.path):
         return False
     if _INI.search(file.text):
         return True

@@ -11,7 +11,7 @@ from collectors.installers.scopes import SERVER, WORKER, Results, Scope, Whole, 
 from collectors.installers.talos import keys
 from collectors.installers.talos.flags import add_flags
 from collectors.installers.talos.patches import Patch, applied, path_of
-from collectors.installers.texts import SUFFIXES, by_lines, holds_objects, template_notes, tops_of, unmapped_note
+from collectors.installers.texts import SUFFIXES, template_notes, tops_of, unmapped_note
 from collectors.kubeadm.fields import Field, unresolved
 from schemas.errors import FileError
 
@@ -36,12 +36,12 @@ class _File:
 
 
 def _recognises(file: CodeFile) -> bool:
-    if holds_objects(file) or not any(mark.search(by_lines(file)) for mark in (_SECTION, _POINTER, _KIND)):
+    if not any(mark.search(file.text) for mark in (_SECTION, _POINTER, _KIND)):
         return False
     try:
         return any(map(_is_talos, tops_of(file)))
     except FileError:
-        return any(mark.search(by_lines(file)) for mark in (_TELLING, _POINTER, _KIND))
+        return any(mark.search(file.text) for mark in (_TELLING, _POINTER, _KIND))
 
 
 def _is_talos(top: Field) -> bool:
