@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recorder.cli import formats, options, terminal
+from recorder.cli import completion, formats, options, terminal
 from recorder.clock import wall_clock
 from recorder.setup import Setup
 from schemas import times
@@ -17,24 +17,32 @@ from schemas.wording import counted
 if TYPE_CHECKING:
     from recorder.alerts.outbox import Letter
 
-Routes = Annotated[list[str] | None, typer.Argument(metavar="ROUTE", help="By default, all of them.")]
+Routes = Annotated[
+    list[str] | None, typer.Argument(metavar="ROUTE", help="By default, all of them.", autocompletion=completion.routes)
+]
 _KEYS = ("route", "state", "event", "cluster", "key", "severity", "ids", "due", "attempts", "error", "delivery")
 
-app = typer.Typer(
-    help="Try the alert routes, and see what waits for them.", no_args_is_help=True, rich_markup_mode=None
-)
+
+def alerts() -> None:
+    """Try the alert routes, and see what waits for them.
+
+    Examples:
+        cprec alerts test
+    """
 
 
-@app.command("test")
-def try_routes(context: typer.Context, names: Routes = None, form: options.ListFormat = "table") -> None:
-    """Send a test message to each route. The exit status is 1 if one does not take it.
+def test(context: typer.Context, names: Routes = None, form: options.ListFormat = "table") -> None:
+    """Send a test message to each route.
 
-    Example: cprec alerts test tracker
+    Exits with 1 if one does not take it.
+
+    Examples:
+        cprec alerts test tracker
     """
     setup = options.setup_of(context)
     errors = {route.label: _tried(route, setup) for route in _chosen(setup, names)}
     if form == "table":
-        terminal.table(("ROUTE", "RESULT"), [(name, error or "delivered") for name, error in errors.items()])
+        terminal.table(("route", "result"), [(name, error or "delivered") for name, error in errors.items()])
     else:
         results = [{"route": name, "delivered": not error, "error": error} for name, error in errors.items()]
         formats.print_rows(form, ("route", "delivered", "error"), results)
@@ -42,11 +50,11 @@ def try_routes(context: typer.Context, names: Routes = None, form: options.ListF
         raise typer.Exit(options.EXIT_FINDINGS)
 
 
-@app.command("list")
-def list_waiting(context: typer.Context, form: options.ListFormat = "table") -> None:
-    """List the alerts on findings that wait in the outbox, and those that a receiver refused.
+def list_(context: typer.Context, form: options.ListFormat = "table") -> None:
+    """List the alerts that wait in the outbox, or were refused.
 
-    Example: cprec alerts list --format json
+    Examples:
+        cprec alerts list --format json
     """
     from recorder.alerts.outbox import Outbox
 
@@ -66,16 +74,16 @@ def list_waiting(context: typer.Context, form: options.ListFormat = "table") -> 
         [*(str(row[key]) for key in keys), _when(letter.due), row["ids"][0]]
         for letter, row in zip(letters, rows, strict=True)
     ]
-    terminal.table([key.upper() for key in (*keys, "due", "finding")], cells)
+    terminal.table((*keys, "due", "finding"), cells)
     for route, error in dict.fromkeys((letter.route, letter.error) for letter in letters if letter.error):
         terminal.warn(f"{route}: {error}")
 
 
-@app.command()
 def retry(context: typer.Context, names: Routes = None) -> None:
     """Have the daemon send again what a receiver refused.
 
-    Example: cprec alerts retry tracker
+    Examples:
+        cprec alerts retry tracker
     """
     from recorder.alerts.outbox import Outbox
 

@@ -40,19 +40,29 @@ def controls(
     start: options.From = None,
     end: options.To = None,
     results: Annotated[
-        list[str] | None, typer.Option("--result", metavar="RESULT", help=f"Any of {', '.join(RESULTS)}.")
+        list[str] | None,
+        typer.Option(
+            "--result", metavar="RESULT", help=f"Any of {', '.join(RESULTS)}.", autocompletion=lambda: RESULTS
+        ),
     ] = None,
     framework: Annotated[
-        str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(FRAMEWORKS)}, or such as soc2:CC6.1.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help=f"One of {', '.join(FRAMEWORKS)}, or such as soc2:CC6.1.",
+            autocompletion=lambda: FRAMEWORKS,
+        ),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="In a table: leave nothing out.")] = False,
     form: options.ListFormat = "table",
 ) -> None:
-    """Show which controls held: at the last snapshot, at an instant, or over a period.
+    """Show which controls held, at an instant or over a period.
 
     Only `held` is a pass. JSON and CSV have a row for each control, or over a period for each of its stretches.
 
-    Example: cprec controls prod --from 2026-01-01 --to 2026-04-01 --result breached
+    Examples:
+        cprec controls prod
+        cprec controls prod --from 2026-01-01 --to 2026-04-01 --result breached
     """
     is_period = start is not None or end is not None
     if is_period and at is not None:

@@ -8,11 +8,12 @@ from recorder.cli import options
 
 
 def daemon(context: typer.Context) -> None:
-    """Record every cluster on its schedule, send alerts, and serve /metrics and /healthz.
+    """Record on a schedule, send alerts, and serve metrics.
 
-    SIGHUP reloads the config, and SIGTERM stops it. Other commands work beside it.
+    It serves /metrics and /healthz. SIGHUP reloads the config, and SIGTERM stops it. Other commands work beside it.
 
-    Example: cprec daemon --config /etc/cprec/cprec.yaml
+    Examples:
+        cprec daemon --config /etc/cprec/cprec.yaml
     """
     early: list[int] = []
     signal.signal(signal.SIGHUP, lambda number, _: early.append(number))

@@ -35,9 +35,12 @@ def declared(
     ] = None,
     form: options.ListFormat = "table",
 ) -> None:
-    """Show what is understood from infrastructure code, and what is not. It needs no cluster.
+    """Show what is understood from infrastructure code.
 
-    Example: cprec declared infra/kubeadm.yaml manifests/
+    It needs no cluster. Exits with 2 if a file cannot be read, and with 3 if one is understood only in part.
+
+    Examples:
+        cprec declared infra/kubeadm.yaml manifests/
     """
     from collectors.context import Parsing
     from collectors.iac.collect import read_declared

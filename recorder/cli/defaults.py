@@ -17,16 +17,18 @@ _VERSION_KEYS = ("component", "version", "evidence", "source")
 _INSTALLER_KEYS = ("installer", "component", "first", "last", "complete", "source")
 
 
-def list_versions(
+def defaults(
     context: typer.Context,
     installers: Annotated[bool, typer.Option("--installers", help="List the installers' stock values.")] = False,
     form: options.ListFormat = "table",
 ) -> None:
-    """Show the defaults catalogue, or learn a version's defaults from its binaries.
+    """Show the defaults catalogue, or add a version to it.
 
     By itself, it lists the versions that the catalogue has.
 
-    Example: cprec defaults
+    Examples:
+        cprec defaults
+        cprec defaults --installers
     """
     if context.invoked_subcommand:
         return
@@ -74,15 +76,23 @@ def _list_installers(form: options.ListFormat) -> None:
 
 def show(
     context: typer.Context,
-    component: Annotated[str, typer.Argument(metavar="COMPONENT", help=", ".join(COMPONENTS))],
+    component: Annotated[
+        str,
+        typer.Argument(metavar="COMPONENT", help=f"One of {', '.join(COMPONENTS)}.", autocompletion=lambda: COMPONENTS),
+    ],
     pattern: Annotated[str, typer.Argument(metavar="SETTING", help="A setting, or a glob.")] = "*",
     version: Annotated[str | None, typer.Option("--version", metavar="VERSION", help="By default, the newest.")] = None,
-    installer: Annotated[str, typer.Option(metavar="NAME", help=", ".join(stock.TITLES))] = "kubeadm",
+    installer: Annotated[
+        str,
+        typer.Option(metavar="NAME", help=f"One of {', '.join(stock.TITLES)}.", autocompletion=lambda: stock.TITLES),
+    ] = "kubeadm",
     form: options.ListFormat = "table",
 ) -> None:
     """Show a component's defaults, beside what an installer sets.
 
-    Example: cprec defaults show kube-apiserver 'audit-*' --version 1.33
+    Examples:
+        cprec defaults show kube-apiserver 'audit-*' --version 1.33
+        cprec defaults show kubelet 'eviction*' --installer k3s
     """
     if component not in COMPONENTS:
         hint = suggestion(component, COMPONENTS) or f" There are {', '.join(COMPONENTS)}."
@@ -105,10 +115,11 @@ def show(
             "setting": name,
             "type": defaults.type_of(name),
             "default": known[name],
-            installer: baseline.stock.get(name),
             "assumed": assumed,
+            "installer": installer,
+            "stock": baseline.stock.get(name),
+            "certainty": _certainty(baseline, name),
         }
-        | ({} if installer == "kubeadm" else {"stock": _certainty(baseline, name)})
         for name in sorted(known)
         if fnmatchcase(name, pattern)
     ]
@@ -124,7 +135,7 @@ def show(
         source = catalogue.installer(installer, component, kubernetes).source
         doubt = " (assumed for this version)" if baseline.installer.assumed else ""
         terminal.line((stock.TITLES[installer], "bold"), f", from {source}{doubt}" if source else ": nothing is known")
-    terminal.table(("setting", "type", "default", installer), [_cells(row, installer) for row in rows])
+    terminal.table(("setting", "type", "default", installer), [_cells(row) for row in rows])
 
 
 def _certainty(baseline: Baseline, setting: str) -> str:
@@ -133,20 +144,25 @@ def _certainty(baseline: Baseline, setting: str) -> str:
     return "unknown" if not baseline.is_certain(setting) else "assumed" if baseline.installer.assumed else "known"
 
 
-def _cells(row: dict[str, Json], installer: str) -> list[str]:
-    own = "" if row[installer] is None else terminal.value_text(row[installer])
-    doubt = f"({row['stock']})" if row.get("stock") in ("varies", "unknown") else ""
+def _cells(row: dict[str, Json]) -> list[str]:
+    own = "" if row["stock"] is None else terminal.value_text(row["stock"])
+    doubt = f"({row['certainty']})" if row["certainty"] in ("varies", "unknown") else ""
     return [row["setting"], row["type"] or "", terminal.value_text(row["default"]), doubt or own]
 
 
 def learn(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Holds the binaries of one version.")],
-    output: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, where cprec looks for them.")] = None,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Holds the binaries of one version.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="By default, where cprec looks for them.")
+    ] = None,
 ) -> None:
-    """Learn a version's defaults from its real binaries, and kubeadm's stock values if it is among them.
+    """Learn a version's defaults from its real binaries.
 
-    Example: cprec defaults learn ~/kubernetes/server/bin
+    It learns kubeadm's stock values too, if kubeadm is among them.
+
+    Examples:
+        cprec defaults learn ~/kubernetes/server/bin
     """
     from collectors.learn import generate
 

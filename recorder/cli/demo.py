@@ -28,9 +28,12 @@ _NEXT = ("findings", "show demo kube-apiserver/cp1 --at hardened", "diff demo --
 
 
 def demo(context: typer.Context, form: options.Format = "table") -> None:
-    """Replay a recorded real upgrade through the real pipeline, and leave a database to explore.
+    """Replay a recorded real upgrade, with no cluster.
 
-    Example: cprec demo --db demo.db
+    It goes through the real pipeline, and leaves a database to explore: demo.db in the data folder, or the one at --db.
+
+    Examples:
+        cprec demo --db demo.db
     """
     from recorder.demo.replay import CLUSTER, SIMULATED, replay
     from recorder.forensics.triage import as_recorded

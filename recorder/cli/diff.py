@@ -30,19 +30,21 @@ _OTHER_VIEWS: tuple[View, ...] = ("on-disk", "regenerated", "declared")
 def diff(
     context: typer.Context,
     name: options.OneCluster,
-    other: Annotated[str | None, typer.Argument(metavar="OTHER", help="Another cluster to compare it with.")] = None,
-    start: Annotated[
-        str | None, typer.Option("--from", metavar="T", help="By default, the snapshot before --to.")
-    ] = None,
+    other: Annotated[str | None, options.cluster_argument("Another cluster to compare it with.", "OTHER")] = None,
+    start: Annotated[str | None, options.time_option("--from", "By default, the snapshot before --to.")] = None,
     end: options.To = None,
-    at: Annotated[str | None, typer.Option(metavar="T", help="With OTHER: the instant to compare them at.")] = None,
+    at: Annotated[str | None, options.time_option("--at", "With OTHER: the instant to compare them at.")] = None,
     view: options.ViewOption = "running",
     everything: Annotated[bool, typer.Option("--all", help="In a table: list moved feature gates too.")] = False,
     form: options.ListFormat = "table",
 ) -> None:
-    """Show what changed, by default between the last two snapshots; or how two clusters differ.
+    """Show what changed, or how two clusters differ.
 
-    Examples: cprec diff prod --from pre-upgrade; cprec diff staging prod
+    By default it compares the last two snapshots.
+
+    Examples:
+        cprec diff prod --from pre-upgrade
+        cprec diff staging prod
     """
     if at is not None and (other is None or start is not None or end is not None):
         raise CprecError("--at is for two clusters at one instant. For one cluster, give --from and --to instead.")

@@ -9,7 +9,6 @@ import typer
 
 from recorder.cli import formats, options, terminal
 from recorder.configchecks import place_mistakes
-from schemas import times
 from schemas.clouds.subjects import Provider
 from schemas.errors import CprecError
 
@@ -31,9 +30,12 @@ def discover(
     timeout: Annotated[str, typer.Option(metavar="SPAN", help="For each region, project or subscription.")] = "30s",
     form: options.ListFormat = "table",
 ) -> None:
-    """List the managed clusters that the config lacks, as entries for it. Scopes, profiles and roles can be repeated.
+    """List the managed clusters that the config lacks.
 
-    Example: cprec discover --aws-region eu-west-1 --aws-region us-east-1 --gcp-project acme
+    It prints them as entries for the config. Exits with 3 if a place could not be listed.
+
+    Examples:
+        cprec discover --aws-region eu-west-1 --gcp-project acme
     """
     from collectors.clouds.discovery import Scope
     from recorder.discovery import unrecorded
@@ -50,8 +52,7 @@ def discover(
         raise CprecError("there is nowhere to look. Give --aws-region, --gcp-project or --azure-subscription.")
     if token_file and bool(gcp_project) == bool(azure_subscription):  # one provider must not get the other's token
         raise CprecError("--token-file is for one provider. Give it either --gcp-project or --azure-subscription.")
-    if not (seconds := times.span(timeout)):
-        raise CprecError(f"--timeout: {timeout!r} is not a length of time. Write it like 30s or 2m.")
+    seconds = options.timeout_seconds(timeout)
 
     token = str(token_file.absolute()) if token_file else None  # in a config, it would be relative to that
     scopes: list[tuple[Provider, Scope]] = [

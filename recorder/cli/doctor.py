@@ -26,17 +26,18 @@ _VERDICTS = {
 }
 
 
-def doctor(context: typer.Context, names: options.Clusters = None, form: options.Format = "table") -> None:
-    """Try every source without recording, and say what is missing and how to grant it.
+def doctor(context: typer.Context, names: options.Clusters = None, form: options.ListFormat = "table") -> None:
+    """Try every source, and say how to grant what is missing.
 
-    It also checks the config, database, key, waivers, programs and daemon. Under root, it runs as the user who owns
-    the database. Exits with 2 if recording would fail, else with 3 if a snapshot would be incomplete.
+    It records nothing. It also checks the config, database, key, waivers, programs and daemon. Under root, it runs as
+    the user who owns the database. Exits with 2 if recording would fail, else with 3 if a snapshot would be incomplete.
 
-    Example: sudo cprec doctor prod
+    Examples:
+        cprec doctor prod
     """
     checks = _checks(context, names or [])
     status, verdict = _VERDICTS[worst(checks)]
-    if form == "json":
+    if form != "table":
         formats.print_rows(form, ("cluster", *Check._fields[:4], "outcome"), [check._asdict() for check in checks])
     else:
         for cluster, own in groupby(checks, lambda check: check.cluster):

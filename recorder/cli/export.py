@@ -13,25 +13,27 @@ from schemas import times
 from schemas.errors import CprecError
 from schemas.wording import counted
 
-_END_HELP = f"By default, the last snapshot. {options.TIME_HELP}"
-
 
 def export(
     context: typer.Context,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The zip to write.")],
-    names: Annotated[list[str] | None, typer.Argument(metavar="CLUSTER", help="Or --label, or --all.")] = None,
+    names: Annotated[list[str] | None, options.cluster_argument("Or --label, or --all.")] = None,
     label: Annotated[
-        list[str] | None, typer.Option(metavar="K=V", help="The clusters that had it in the period. Repeatable.")
+        list[str] | None, typer.Option(metavar="K=V", help="The clusters that had it in the period.")
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every cluster, the retired ones too.")] = False,
     start: options.From = None,
-    end: Annotated[str | None, typer.Option("--to", metavar="T", help=_END_HELP)] = None,
+    end: options.To = None,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE even if it is no bundle.")] = False,
     form: options.Format = "table",
 ) -> None:
-    """Write a signed zip for an auditor: the report, and the record behind it.
+    """Write a signed zip of evidence for an auditor.
 
-    Example: cprec export prod --from 2026-01-01 --to 2026-04-01 --output q1.zip
+    It holds the report on a period, and the record behind it.
+
+    Examples:
+        cprec export prod --from 2026-01-01 --to 2026-04-01 --output q1.zip
+        cprec export --label env=production --output production.zip
     """
     from recorder.evidence import signing, trust
     from recorder.evidence.bundle import scope, writing

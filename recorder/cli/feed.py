@@ -21,20 +21,29 @@ from schemas.wording import counted
 def feed(
     context: typer.Context,
     names: options.Clusters = None,
-    given: Annotated[str | None, typer.Option("--cursor", metavar="C", help="Go on from this cursor.")] = None,
+    given: Annotated[str | None, typer.Option("--cursor", metavar="CURSOR", help="Go on from this cursor.")] = None,
     cursor_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Go on from the cursor in this file, and keep the next there.")
     ] = None,
-    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Append to this file, not to stdout.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Append to this file, not to stdout.")
+    ] = None,
     view: Annotated[
-        list[str] | None, typer.Option(metavar="V", help="Whose changes to export; by default running. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            "--view",
+            metavar="VIEW",
+            help="Whose changes to export. By default, running.",
+            autocompletion=lambda: get_args(View),
+        ),
     ] = None,
 ) -> None:
-    """Export the history as NDJSON events, for a SIEM or a warehouse.
+    """Export the history as NDJSON, for a SIEM or a warehouse.
 
     Exits with 3 when a prune or a restored backup has overtaken the cursor.
 
-    Example: cprec feed --cursor-file feed.cursor --output events.ndjson
+    Examples:
+        cprec feed --cursor-file feed.cursor --output events.ndjson
     """
     from recorder.forensics import feed_cursor, feed_files
     from recorder.forensics.feed import Feed

@@ -20,9 +20,13 @@ def findings(
     ended_too: Annotated[bool, typer.Option("--all", help="Waived, resolved and superseded ones too.")] = False,
     form: options.ListFormat = "table",
 ) -> None:
-    """List the open findings, as of the last snapshot or an earlier instant.
+    """List the open findings, now or at an earlier instant.
 
-    Example: cprec findings prod --at '2h ago'
+    It reads no cluster, and does not gate: `check` does both.
+
+    Examples:
+        cprec findings
+        cprec findings prod --at '2h ago' --all
     """
     from recorder.forensics.triage import triaged
 

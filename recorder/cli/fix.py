@@ -38,12 +38,15 @@ class Plan(NamedTuple):
 
 def fix(
     context: typer.Context,
-    finding_id: Annotated[str, typer.Argument(metavar="ID", help="A finding's id, or the start of it.")],
+    finding_id: Annotated[str, options.FINDING_ID],
     form: options.Format = "table",
 ) -> None:
-    """Print both ways out of a finding, and apply neither: codify what is live, or revert it.
+    """Print both ways out of a finding, and apply neither.
 
-    Example: cprec fix 3f2a1bc09d11
+    One puts what is live into the code, and the other reverts it.
+
+    Examples:
+        cprec fix 3f2a1bc09d11
     """
     setup = options.setup_of(context)
     with database.readable(setup.database) as db:

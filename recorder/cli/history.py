@@ -26,7 +26,7 @@ KEYS = (*changes.KEYS, "since", "until", "first_seen")
 def history(
     context: typer.Context,
     name: options.OneCluster,
-    subject: Annotated[str, typer.Argument(metavar="SUBJECT", help="A name, a kind or a glob.")],
+    subject: Annotated[str, options.subject_argument()],
     setting: Annotated[
         str | None, typer.Argument(metavar="SETTING", help="A name, the start of a path, or a glob.")
     ] = None,
@@ -39,11 +39,13 @@ def history(
     everything: Annotated[bool, typer.Option("--all", help="In a table: list moved feature gates too.")] = False,
     form: options.ListFormat = "table",
 ) -> None:
-    """List each value that a subject's settings held, with its period and its author.
+    """List each value that a setting held, and who set it.
 
-    Without SETTING, it lists the settings that changed.
+    Without SETTING, it lists the subject's settings that changed.
 
-    Example: cprec history prod kube-apiserver/cp1 audit-log-path
+    Examples:
+        cprec history prod kube-apiserver/cp1 audit-log-path
+        cprec history prod kubelet --from '30d ago' --explain
     """
     with database.readable(options.setup_of(context).database) as db:
         cluster, now = clusters.named(db, name), wall_clock()

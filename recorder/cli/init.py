@@ -34,21 +34,25 @@ def init(
     context: typer.Context,
     names: Annotated[list[str] | None, typer.Argument(metavar="CONTEXT", help="By default, all of them.")] = None,
     kubeconfig: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="By default as kubectl finds it. Can be repeated.")
+        list[Path] | None, typer.Option(metavar="FILE", help="By default as kubectl finds it.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="By default cprec.yaml in the user's config folder.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="By default cprec.yaml in the user's config folder."),
     ] = None,
     files: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write out the unit, the grants, the probe and the alert rules.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite what is there.")] = False,
 ) -> None:
-    """Write a commented config from the kubeconfig's contexts, or the files that the service needs.
+    """Write a first config, or the files that the service needs.
 
-    With --files alone, no config is made and no kubeconfig is needed. /etc/cprec/cprec.yaml gets the service's paths.
+    The config is commented, and has a cluster for each of the kubeconfig's contexts. /etc/cprec/cprec.yaml gets the
+    service's paths. With --files alone, no config is made and no kubeconfig is needed.
 
-    Example: cprec init prod staging
+    Examples:
+        cprec init --output cprec.yaml
+        cprec init --files cprec-files
     """
     from recorder.install import shipped, writing
     from recorder.install.contexts import drafted

@@ -23,9 +23,12 @@ def key(
     send: Annotated[bool, typer.Option("--send", help="Send that to where `checkpoints` says, too.")] = False,
     form: options.Format = "table",
 ) -> None:
-    """Print the public half of the signing key, as PEM. The key is made on first use.
+    """Print the public half of the signing key, as PEM.
 
-    Example: cprec key > recorder.pem
+    The key is made on first use.
+
+    Examples:
+        cprec key > recorder.pem
     """
     from recorder.evidence import signing, trust
 

@@ -9,72 +9,38 @@ from typing import Annotated, Any
 import typer
 
 from recorder import memory
-from recorder.cli import options, terminal
+from recorder.cli import helptext, options, terminal
 from schemas.errors import explained
 
 _PIPE_CLOSED = 141
 
 # Each is a module of this package and a function in it, in the order of the help. Only the one that runs is imported.
-_COMMANDS = (
-    "demo.demo",
-    "init.init",
-    "doctor.doctor",
-    "record.snapshot",
-    "record.check",
-    "findings.findings",
-    "status.status",
-    "show.show",
-    "diff.diff",
-    "history.history",
-    "timeline.timeline",
-    "trends.trends",
-    "sql.sql",
-    "feed.feed",
-    "whocan.who_can",
-    "whocan.what_can",
-    "decide.ack",
-    "decide.waive",
-    "fix.fix",
-    "declared.declared",
-    "discover.discover",
-    "controls.controls",
-    "export.export",
-    "key.key",
-    "verify.verify",
-    "daemon.daemon",
-    "serve.serve",
-    "upkeep.backup",
-    "upkeep.prune",
-    "upkeep.redact",
-)
-
-
-def _defaults() -> typer.Typer:
-    from recorder.cli import defaults
-
-    group = typer.Typer(callback=defaults.list_versions, invoke_without_command=True, rich_markup_mode=None)
-    group.command()(defaults.show)
-    group.command()(defaults.learn)
-    return group
-
-
-def _cluster() -> typer.Typer:
-    from recorder.cli import decide
-
-    group = typer.Typer(help="List, confirm, rename or retire clusters.", no_args_is_help=True, rich_markup_mode=None)
-    group.command("list")(decide.list_clusters)
-    for step in (decide.confirm, decide.rename, decide.retire, decide.resume):
-        group.command()(step)
-    return group
-
-
-def _alerts() -> typer.Typer:
-    from recorder.cli.alerts import app
-
-    return app
-
-
-_GROUPS = {"defaults": _defaults, "cluster": _cluster, "alerts": _alerts}
+_COMMANDS = {
+    "Setting up": ("demo.demo", "init.init", "doctor.doctor", "discover.discover", "declared.declared"),
+    "Recording": ("record.snapshot", "record.check", "daemon.daemon", "status.status"),
+    "Findings": ("findings.findings", "fix.fix", "decide.ack", "decide.waive", "trends.trends"),
+    "The past": (
+        *("show.show", "diff.diff", "history.history", "timeline.timeline", "whocan.who_can", "whocan.what_can"),
+        *("serve.serve", "sql.sql", "feed.feed"),
+    ),
+    "Evidence": ("controls.controls", "export.export", "key.key", "verify.verify"),
+    "Upkeep": (
+        "upkeep.backup",
+        "upkeep.prune",
+        "upkeep.redact",
+        "alerts.alerts",
+        "cluster.cluster",
+        "defaults.defaults",
+    ),
+}
+# The functions beside a group's own. A command is called as its function is, less a trailing underscore.
+_SUBCOMMANDS = {
+    "alerts": ("test", "list_", "retry"),
+    "cluster": ("list_", "confirm", "rename", "retire", "resume"),
+    "defaults": ("show", "learn"),
+}
+_HELP_FLAGS = {"help_option_names": ["-h", "--help"]}
+_PLAIN: dict[str, Any] = {"cls": helptext.Group, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 
 
 def _print_version(asked: bool) -> None:
@@ -90,21 +56,38 @@ def _about(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """A flight recorder for Kubernetes control planes. Start with `cprec demo`."""
+    """A flight recorder for Kubernetes control planes.
+
+    Exit status: 0 fine; 1 findings at the gate, or a failed verification; 2 a usage error or a fatal one; 3 the answer
+    is incomplete, because something could not be read.
+
+    Examples:
+        cprec demo
+        cprec check --help
+    """
 
 
-def application(only: str | None = None) -> typer.Typer:
+def application(only: str | None = None) -> Any:
     """With that one command, if there is such a one. Otherwise with all, for the help and for suggestions."""
-    commands = {place.partition(".")[2].replace("_", "-"): place.split(".") for place in _COMMANDS}
-    names = [only] if only and only in (*commands, *_GROUPS) else [*commands, *_GROUPS]
-    app = typer.Typer(callback=_about, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-    for name in names:
-        if name in _GROUPS:
-            app.add_typer(_GROUPS[name](), name=name)
-        else:
-            module, function = commands[name]
-            app.command(name)(getattr(import_module(f"recorder.cli.{module}"), function))
-    return app
+    known = [(heading, *place.split(".")) for heading, places in _COMMANDS.items() for place in places]
+    app = typer.Typer(callback=_about, no_args_is_help=True, context_settings=_HELP_FLAGS, **_PLAIN)
+    for heading, module, function in [each for each in known if _name(each[2]) == only] or known:
+        functions = vars(import_module(f"recorder.cli.{module}"))
+        if function not in _SUBCOMMANDS:
+            app.command(_name(function), cls=helptext.Command, rich_help_panel=heading)(functions[function])
+            continue
+        by_itself = function == "defaults"
+        group = typer.Typer(invoke_without_command=by_itself, no_args_is_help=not by_itself, **_PLAIN)
+        for step in _SUBCOMMANDS[function]:
+            group.command(_name(step), cls=helptext.Command)(functions[step])
+        app.add_typer(group, name=function, callback=functions[function], rich_help_panel=heading)
+    command = typer.main.get_command(app)
+    _add_options(command, options.global_options())
+    return command
+
+
+def _name(function: str) -> str:
+    return function.rstrip("_").replace("_", "-")
 
 
 def _command_name(arguments: Sequence[str]) -> str | None:
@@ -129,9 +112,7 @@ def run(arguments: Sequence[str]) -> int:
     """The exit status of one command line."""
     given = options.Globals()
     try:
-        command = typer.main.get_command(application(_command_name(arguments)))
-        _add_options(command, options.global_options())
-        command.main(list(arguments), "cprec", obj=given)
+        application(_command_name(arguments)).main(list(arguments), "cprec", obj=given)
     except SystemExit as exit:
         if isinstance(exit.__context__, BrokenPipeError):  # the libraries make it 1, which means findings
             return _PIPE_CLOSED

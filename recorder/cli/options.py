@@ -8,7 +8,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from recorder.cli import completion
 from recorder.setup import Setup, find_setup
+from schemas import times
+from schemas.errors import CprecError
 from schemas.findings import Severity
 from schemas.records import View
 
@@ -18,15 +21,32 @@ EXIT_INCOMPLETE = 3
 
 ListFormat = Annotated[Literal["table", "json", "csv"], typer.Option("--format", help="How to print the result.")]
 Format = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print the result.")]
-OneCluster = Annotated[str, typer.Argument(metavar="CLUSTER", help="The cluster's name.")]
-Clusters = Annotated[list[str] | None, typer.Argument(metavar="CLUSTER", help="By default, all of them.")]
-TIME_HELP = "ISO 8601, a date, '2h ago', now, @42 or a tag. UTC unless it has an offset."
-At = Annotated[str | None, typer.Option(metavar="T", help=TIME_HELP)]
-From = Annotated[str | None, typer.Option("--from", metavar="T", help=f"By default, the record's start. {TIME_HELP}")]
-To = Annotated[str | None, typer.Option("--to", metavar="T", help=TIME_HELP)]
+FINDING_ID = typer.Argument(
+    metavar="ID", help="A finding's id, or the start of it.", autocompletion=completion.finding_ids
+)
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It stays in the record.")]
 LeastSeverity = Annotated[Severity | None, typer.Option("--severity", help="Only changes of this severity or above.")]
 Actor = Annotated[str | None, typer.Option(metavar="NAME", help="Only this actor's: a glob, or a part of the name.")]
 ViewOption = Annotated[View, typer.Option(help="Where the values were seen.")]
+
+
+def cluster_argument(meaning: str, metavar: str = "CLUSTER") -> Any:
+    return typer.Argument(metavar=metavar, help=meaning, autocompletion=completion.cluster_names)
+
+
+def subject_argument(meaning: str = "A name, a kind or a glob, such as kubelet/w1, kubelet or 'Role/shop/*'.") -> Any:
+    return typer.Argument(metavar="SUBJECT", help=meaning, autocompletion=completion.subjects)
+
+
+def time_option(flag: str, meaning: str) -> Any:
+    return typer.Option(flag, metavar="T", help=meaning, autocompletion=completion.tags)
+
+
+OneCluster = Annotated[str, cluster_argument("The cluster's name.")]
+Clusters = Annotated[list[str] | None, cluster_argument("By default, all of them.")]
+At = Annotated[str | None, time_option("--at", "The instant. By default, the last snapshot.")]
+From = Annotated[str | None, time_option("--from", "The period's start. By default, the record's.")]
+To = Annotated[str | None, time_option("--to", "The period's end. By default, the last snapshot.")]
 _CONFIG_HELP = "By default $CPREC_CONFIG, else cprec.yaml in the user's config folder or /etc/cprec."
 
 
@@ -67,6 +87,13 @@ def globals_of(context: typer.Context) -> Globals:
 def setup_of(context: typer.Context) -> Setup:
     given = globals_of(context)
     return find_setup(given.config, given.db)
+
+
+def timeout_seconds(text: str) -> float:
+    """A bare number is seconds."""
+    if not (found := times.span(text) or times.span(f"{text}s")):
+        raise CprecError(f"--timeout: {text!r} is not a length of time above zero. Give one such as 30s or 5m.")
+    return found
 
 
 def user_name() -> str:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from recorder.recording import Recorded
 
 _CLUSTERS_AT_ONCE = 8
+_KEYS = ("cluster", "snapshot", "at", "tag", "changes", "open_findings", "waived", "complete", "coverage")
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,22 @@ def snapshot(
     context: typer.Context,
     names: options.Clusters = None,
     tag: Annotated[str | None, typer.Option(metavar="NAME", help="A name to find this snapshot by.")] = None,
-    form: options.Format = "table",
+    form: options.ListFormat = "table",
 ) -> None:
-    """Record now. With no config, this records the current kubeconfig context.
+    """Record now.
 
-    Example: cprec snapshot prod --tag pre-upgrade
+    With no config, it records the current kubeconfig context. Exits with 3 if a source could not be read.
+
+    Examples:
+        cprec snapshot prod --tag pre-upgrade
     """
     if tag is not None:
         check_tag(tag)
     results, failed = _record(options.setup_of(context), names or [], tag, keep=True)
     for result in results:
         reports.warn_of_gaps(result.cluster, result.coverage)
-    if form == "json":
-        formats.print_json([_summary(result, tag) for result in results])
+    if form != "table":
+        formats.print_rows(form, _KEYS, [_summary(result, tag) for result in results])
     for result in results if form == "table" else ():
         changed = "first snapshot" if result.changes is None else counted(result.changes, "change")
         terminal.line(
@@ -78,11 +82,13 @@ def check(
         Literal["table", "json", "sarif", "markdown"], typer.Option("--format", help="How to print the result.")
     ] = "table",
 ) -> None:
-    """Record, print findings with coverage, and gate.
+    """Record, print the findings and the coverage, and gate.
 
     Exits with 1 for unwaived findings at or above the gate, else with 3 if a source could not be read.
 
-    Example: cprec check prod --upgrade-to 1.34
+    Examples:
+        cprec check prod --upgrade-to 1.34
+        cprec check --no-record --fail-on high --format sarif > cprec.sarif
     """
     target = versions.release(upgrade_to)
     if upgrade_to is not None and (target is None or not target.startswith("1.")):

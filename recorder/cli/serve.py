@@ -14,11 +14,13 @@ def serve(
         str, typer.Option(metavar="HOST:PORT", help="A loopback address. Port 0 takes a free one.")
     ] = "127.0.0.1:9754",
 ) -> None:
-    """Serve a read-only web view on loopback, and print the link that opens it.
+    """Show the record in a browser.
 
-    The link holds a token, which is new at each start. Ctrl-C stops it.
+    It is read-only, and listens on loopback. The link that it prints holds a token, which is new at each start. Ctrl-C
+    stops it.
 
-    Example: cprec serve --db demo.db
+    Examples:
+        cprec serve --db demo.db
     """
     from recorder.web import server
     from recorder.web.app import application

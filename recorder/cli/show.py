@@ -27,18 +27,20 @@ _Format = Annotated[
 def show(
     context: typer.Context,
     name: options.OneCluster,
-    subject: Annotated[str | None, typer.Argument(metavar="SUBJECT", help="Such as 'kubelet/*'.")] = None,
+    subject: Annotated[str | None, options.subject_argument()] = None,
     at: options.At = None,
     view: options.ViewOption = "running",
     everything: Annotated[bool, typer.Option("--all", help="In a table: leave nothing out.")] = False,
     form: _Format = "table",
 ) -> None:
-    """Show the settings that were in force at an instant, defaults included.
+    """Show the settings that were in force at an instant.
 
-    A table of the whole cluster lists what is set or customised; a table of one subject lists all but the
-    feature gates at their defaults. JSON and CSV always have everything.
+    A table of the whole cluster lists what is set or customised; a table of one subject lists all but the feature gates
+    at their defaults. JSON and CSV always have everything.
 
-    Example: cprec show prod kube-apiserver/cp1 --at 2026-03-04T03:12Z
+    Examples:
+        cprec show prod kube-apiserver/cp1 --at 2026-03-04T03:12Z
+        cprec show prod kubelet --format csv
     """
     with database.readable(options.setup_of(context).database) as db:
         cluster, now = clusters.named(db, name), wall_clock()

@@ -18,8 +18,6 @@ from recorder.cli import formats, options, terminal
 from recorder.compare.notes import some
 from recorder.forensics.sql import Cell, Query, misspelt, views
 from recorder.store import database
-from schemas import times
-from schemas.errors import CprecError
 from schemas.records import Json
 from schemas.state import INCOMPLETE
 from schemas.wording import counted
@@ -42,10 +40,11 @@ def sql(
 ) -> None:
     """Run read-only SQL over the documented views.
 
-    Example: cprec sql "SELECT cluster, subject, setting FROM findings WHERE kind = 'reset'"
+    Examples:
+        cprec sql
+        cprec sql "SELECT cluster, subject FROM findings WHERE kind = 'reset'"
     """
-    if not (seconds := times.span(timeout) or times.span(f"{timeout}s")):
-        raise CprecError(f"--timeout: {timeout!r} is not a length of time above zero. Give one such as 30s or 5m.")
+    seconds = options.timeout_seconds(timeout)
     if text == "-":
         text = sys.stdin.read().removeprefix("\ufeff")
     with database.readable(options.setup_of(context).database) as db:

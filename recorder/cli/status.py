@@ -18,11 +18,13 @@ _INDENT = 4
 
 
 def status(context: typer.Context, names: options.Clusters = None, form: options.Format = "table") -> None:
-    """Show each cluster's last good snapshot, findings, trend and gaps, and what nobody is checking.
+    """Show the estate at a glance, and what nobody is checking.
 
-    More than three clusters make a table, unless they are named. Waivers that need tidying come last.
+    That is each cluster's last good snapshot, findings, trend and gaps. More than three clusters make a table, unless
+    they are named. Waivers that need tidying come last. It reads no cluster, and does not gate.
 
-    Example: cprec status
+    Examples:
+        cprec status
     """
     from recorder import overview
     from recorder.cli import estate

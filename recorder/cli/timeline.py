@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from recorder.cli import answers, changes, formats, options, terminal
+from recorder.cli import answers, changes, completion, formats, options, terminal
 from recorder.clock import wall_clock
 from recorder.compare.notes import some
 from recorder.forensics import cautions, periods
@@ -30,7 +30,12 @@ def timeline(
     names: options.Clusters = None,
     start: options.From = None,
     end: options.To = None,
-    subject: Annotated[str | None, typer.Option("--subject", metavar="SUBJECT", help="A name, kind or glob.")] = None,
+    subject: Annotated[
+        str | None,
+        typer.Option(
+            "--subject", metavar="SUBJECT", help="A name, a kind or a glob.", autocompletion=completion.subjects
+        ),
+    ] = None,
     severity: options.LeastSeverity = None,
     actor: options.Actor = None,
     view: options.ViewOption = "running",
@@ -38,9 +43,12 @@ def timeline(
     everything: Annotated[bool, typer.Option("--all", help="In a table: leave nothing out.")] = False,
     form: options.ListFormat = "table",
 ) -> None:
-    """List changes across clusters, with upgrades, gaps, and audited writes that left no change.
+    """List changes, upgrades and gaps across clusters.
 
-    Example: cprec timeline --from '2d ago' --severity high
+    It also lists audited writes that left no change.
+
+    Examples:
+        cprec timeline --from '2d ago' --severity high
     """
     setup, now = options.setup_of(context), wall_clock()
     found: list[Event] = []

@@ -27,13 +27,16 @@ _UNNAMED = {"kind": "", "severity": "", "owner": "(no owner)", "triage": "(canno
 def trends(
     context: typer.Context,
     names: options.Clusters = None,
-    start: Annotated[str | None, typer.Option("--from", metavar="T", help="By default, the record's start.")] = None,
-    end: Annotated[str | None, typer.Option("--to", metavar="T", help=options.TIME_HELP)] = None,
+    start: options.From = None,
+    end: Annotated[str | None, options.time_option("--to", "The period's end. By default, now.")] = None,
     form: options.Format = "table",
 ) -> None:
-    """Count findings by week, kind, owner, triage and hour, with time to resolve and what keeps coming back.
+    """Count findings over time.
 
-    Example: cprec trends prod --from '90d ago'
+    They are counted by week, kind, owner, triage and hour, with their time to resolve and what keeps coming back.
+
+    Examples:
+        cprec trends prod --from '90d ago'
     """
     from recorder.forensics import trends as counting
     from recorder.forensics.trends_weeks import created

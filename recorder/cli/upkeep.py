@@ -32,9 +32,12 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
     form: options.Format = "table",
 ) -> None:
-    """Copy the database into one verified file. Recording can go on meanwhile.
+    """Copy the database into one verified file.
 
-    Example: cprec backup /mnt/backups/history.db
+    Recording can go on meanwhile.
+
+    Examples:
+        cprec backup history-copy.db
     """
     from recorder.upkeep.backup import back_up
 
@@ -52,14 +55,17 @@ def backup(
 def prune(
     context: typer.Context,
     names: options.Clusters = None,
-    before: Annotated[str | None, typer.Option(metavar="T", help=options.TIME_HELP)] = None,
+    before: Annotated[str | None, options.time_option("--before", "The first instant to keep.")] = None,
     keep: Annotated[str | None, typer.Option(metavar="SPAN", help="Counted back from now, such as 90d.")] = None,
     dry_run: DryRun = False,
     form: options.ListFormat = "table",
 ) -> None:
-    """Drop the history before an instant, for good. What was in force then stays, and so does the last snapshot.
+    """Drop the history before an instant, for good.
 
-    Example: cprec prune prod --keep 400d --dry-run
+    What was in force then stays, and so does the last snapshot.
+
+    Examples:
+        cprec prune prod --keep 400d --dry-run
     """
     from recorder.upkeep.prune import Pruner
 
@@ -113,9 +119,9 @@ def _told(done: "Pruned", dry_run: bool) -> str:
 
 def redact(
     context: typer.Context,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It stays in the record.")],
-    name: Annotated[str | None, typer.Argument(metavar="CLUSTER", help="The cluster's name.")] = None,
-    subject: Annotated[str | None, typer.Argument(metavar="SUBJECT", help="What held the value.")] = None,
+    reason: options.Reason,
+    name: Annotated[str | None, options.cluster_argument("The cluster's name.")] = None,
+    subject: Annotated[str | None, options.subject_argument("What held the value.")] = None,
     setting: Annotated[str | None, typer.Argument(metavar="SETTING", help="By default, all of them.")] = None,
     text_from: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Erase the text in this file everywhere; - is stdin.")
@@ -123,11 +129,13 @@ def redact(
     dry_run: DryRun = False,
     form: options.Format = "table",
 ) -> None:
-    """Erase a leaked value from the record, for good: a subject's or setting's past values, or a text.
+    """Erase a leaked value from the record, for good.
 
-    Remove the value where it is set and take a snapshot first, or it would be recorded again.
+    It erases a subject's or a setting's past values, or a text wherever it is. Remove the value where it is set and
+    take a snapshot first, or it would be recorded again.
 
-    Example: cprec redact --text-from - --reason 'Token in a flag, SEC-112' --dry-run
+    Examples:
+        cprec redact --text-from leaked.txt --reason 'SEC-112' --dry-run
     """
     from recorder.upkeep import leaks
     from recorder.upkeep.redact import Redactor

@@ -31,16 +31,20 @@ def verify(
         Path | None, typer.Argument(metavar="FILE", help="A bundle or a database; by default, the configured database.")
     ] = None,
     keys: Annotated[
-        list[Path] | None, typer.Option("--key", metavar="FILE", help="The signer's public key, as PEM. Repeatable.")
+        list[Path] | None, typer.Option("--key", metavar="FILE", help="The signer's public key, as PEM.")
     ] = None,
     checkpoints: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Signed checkpoints, or a folder of them. Repeatable.")
+        list[Path] | None, typer.Option(metavar="FILE", help="Signed checkpoints, or a folder of them.")
     ] = None,
     form: options.Format = "table",
 ) -> None:
-    """Check a bundle, or every document, hash chain and index of a database. Exits with 1 if anything is wrong.
+    """Check a bundle or a database.
 
-    Example: cprec verify q1.zip --key recorder.pem
+    It checks every document, hash chain and index, and exits with 1 if anything is wrong.
+
+    Examples:
+        cprec verify
+        cprec verify q1.zip --key recorder.pem
     """
     from recorder.evidence import trust
     from recorder.evidence.checkpoints import signed

@@ -57,11 +57,13 @@ def who_can(
     at: options.At = None,
     form: options.ListFormat = "table",
 ) -> None:
-    """List who could do something at an instant, and the binding behind each.
+    """List who could do something at an instant.
 
-    Without -n it is who could in all namespaces at once. Exit status 3 means that the list may be incomplete.
+    Each comes with the binding behind it. Without -n it is who could in all namespaces at once. Exits with 3 if the
+    list may be incomplete.
 
-    Example: cprec who-can prod create pods/exec -n shop --at 2026-03-04T03:12Z
+    Examples:
+        cprec who-can prod create pods/exec -n shop --at 2026-03-04T03:12Z
     """
     if everywhere and namespace:
         raise CprecError("-n and --all-namespaces do not go together. Leave one of them out.")
@@ -79,7 +81,7 @@ def what_can(
     context: typer.Context,
     cluster: options.OneCluster,
     user: Annotated[str | None, typer.Option(metavar="NAME", help="A user's name.")] = None,
-    groups: Annotated[list[str] | None, typer.Option("--group", metavar="NAME", help="A group; repeatable.")] = None,
+    groups: Annotated[list[str] | None, typer.Option("--group", metavar="NAME", help="A group.")] = None,
     account: Annotated[
         str | None, typer.Option("--service-account", metavar="NS/NAME", help="A service account.")
     ] = None,
@@ -88,11 +90,13 @@ def what_can(
     at: options.At = None,
     form: options.ListFormat = "table",
 ) -> None:
-    """List what a user, group, service account or IAM principal could do at an instant.
+    """List what someone could do at an instant.
 
-    Without -n it covers every namespace. Exit status 3 means that the list may be incomplete.
+    That is a user, a group, a service account or an IAM principal. Without -n it covers every namespace. Exits with 3
+    if the list may be incomplete.
 
-    Example: cprec what-can prod --service-account shop/checkout --at '2h ago'
+    Examples:
+        cprec what-can prod --service-account shop/checkout --at '2h ago'
     """
     if sum(map(bool, (user or groups, account, iam))) != 1:
         raise CprecError("say whose access: --user (with any --group), --group, --service-account or --iam.")

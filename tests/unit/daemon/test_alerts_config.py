@@ -1,25 +1,22 @@
 """The `alerts` block, its secrets, and the `alerts` commands."""
 
-import json
 
 import pytest
 import yaml
-from typer.testing import CliRunner
 
-from recorder.cli import alerts
-from recorder.cli.options import Globals
 from recorder.configfile import read_config
 from schemas.errors import CprecError
 from tests.support.alerting import MINUTE, finding, rig
 from tests.support.receiver import Receiver
+from tests.support.world import cprec
 
 __all__ = ["rig"]
 URL = "http://127.0.0.1/s3cret"
 
 
 def command(rig, *arguments):
-    result = CliRunner().invoke(alerts.app, arguments, obj=Globals(rig.config), catch_exceptions=False)
-    assert "s3cret" not in result.output
+    result = cprec("--config", rig.config, "alerts", *arguments)
+    assert "s3cret" not in result.out + result.err
     return result
 
 
@@ -85,9 +82,9 @@ def test_secrets_come_from_files_and_variables_and_a_rotated_file_takes_effect(r
 def test_without_routes_no_outbox_is_made(rig):
     rig.restart()
     rig.snapshot(finding(severity="critical"))
-    assert "Nothing waits" in command(rig, "list").output and not rig.outbox.exists()
-    with pytest.raises(CprecError, match="it has no route"):
-        command(rig, "test")
+    assert "Nothing waits" in command(rig, "list").out and not rig.outbox.exists()
+    refused = command(rig, "test")
+    assert refused.status == 2 and "it has no route" in refused.err
 
 
 def test_the_test_command_tries_each_route_and_trusts_only_the_named_authority(rig, world):
@@ -99,10 +96,10 @@ def test_the_test_command_tries_each_route_and_trusts_only_the_named_authority(r
             {"name": "unknown", "webhook": secure.url},
         )
         result = command(rig, "test", "--format", "json")
-        assert command(rig, "test", "trusted").exit_code == 0
-    rows = json.loads(result.stdout)
+        assert command(rig, "test", "trusted").status == 0
+    rows = result.json
     assert [row["delivered"] for row in rows] == [True, True, False] and "TLS failed" in rows[2]["error"]
-    assert result.exit_code == 1 and secure.events == ["test", "test"] and len(rig.hook.bodies) == 1
+    assert result.status == 1 and secure.events == ["test", "test"] and len(rig.hook.bodies) == 1
 
 
 def test_what_was_refused_is_listed_and_can_be_sent_again(rig):
@@ -110,10 +107,10 @@ def test_what_was_refused_is_listed_and_can_be_sent_again(rig):
     rig.hook.answer = 400
     for findings in ([finding()], [], []):
         rig.snapshot(*findings)
-    (row,) = json.loads(command(rig, "list", "--format", "json").stdout)
+    (row,) = command(rig, "list", "--format", "json").json
     assert (row["state"], row["attempts"], row["ids"]) == ("refused", 3, [finding().id("prod")])
-    assert "answered 400" in command(rig, "list").stderr
+    assert "answered 400" in command(rig, "list").err
     rig.hook.answer = 200
-    assert "1 refused alert" in command(rig, "retry").stdout
+    assert "1 refused alert" in command(rig, "retry").out
     rig.run(MINUTE)
     assert [body["delivery"] for body in rig.hook.bodies] == [row["delivery"]]

@@ -120,7 +120,7 @@ def test_defaults_shows_each_installer_with_its_source_and_what_is_not_known(wor
 
     def shown(installer, version):
         rows = world.data("defaults", "show", "kubelet", "--installer", installer, "--version", version)
-        return {row["setting"]: (row[installer], row["stock"]) for row in rows}
+        return {row["setting"]: (row["stock"], row["certainty"]) for row in rows}
 
     assert shown("k3s", "1.32.3")["readOnlyPort"] == (10255, "known")
     assert shown("k3s", "1.32")["readOnlyPort"] == (0, "known")

@@ -220,7 +220,7 @@ def test_declared_needs_no_cluster_and_gives_each_line(world, monkeypatch):
 
 def test_defaults_are_shown_beside_kubeadms_and_an_unknown_version_says_so():
     (row,) = cprec("defaults", "show", "kubelet", "cgroupDriver", "--version", "1.33", "--format", "json").json
-    assert (row["default"], row["kubeadm"], row["assumed"]) == ("cgroupfs", "systemd", False)
+    assert (row["default"], row["stock"], row["assumed"]) == ("cgroupfs", "systemd", False)
     assert "assumed" in cprec("defaults", "show", "kubelet", "maxPods", "--version", "1.20").err
     assert "1.29 1.30" in cprec("defaults").out
 
