@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LAB := tests/lab/lab
 
-.PHONY: demo test test-live lint benchmark lock demo-recording
+.PHONY: demo test test-live lint docs fuzz benchmark lock demo-recording
 
 demo: .venv/.installed
 	$(BIN)/cprec demo
@@ -22,6 +22,13 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.installed
+	$(BIN)/python -m tools.reference
+
+fuzz: .venv/.installed-dev
+	$(BIN)/pip install -q atheris
+	$(BIN)/python -m tests.fuzz
 
 benchmark: .venv/.installed-dev
 	$(LAB) up

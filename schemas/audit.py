@@ -18,12 +18,20 @@ FILE_TIMES = "file-times"  # a part of `Host/NAME`, whose facts are {subject: {p
 
 
 class Audit(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    files: tuple[Text, ...] = ()  # Kubernetes audit logs on this host, with their rotations
-    ssh: tuple[Text, ...] = ()  # the same, on each control-plane host
-    cloudwatch: bool = False  # EKS: the Kubernetes audit log
-    cloudtrail: bool = False  # EKS: calls of its own API
-    cloud_logging: bool = False  # GKE: both
-    activity_log: bool = False  # AKS: calls of its own API
+    """The logs to read. Without this block, none is."""
+
+    files: tuple[Text, ...] = ()
+    """Kubernetes audit logs on the recorder's host. Their rotations are found beside them."""
+    ssh: tuple[Text, ...] = ()
+    """The same, on each host that runs an API server."""
+    cloudwatch: bool = False
+    """EKS: the Kubernetes audit log."""
+    cloudtrail: bool = False
+    """EKS: calls of its own API."""
+    cloud_logging: bool = False
+    """GKE: both the Kubernetes audit log and calls of its own API."""
+    activity_log: bool = False
+    """AKS: calls of its own API."""
 
 
 class Write(Struct, frozen=True, omit_defaults=True, kw_only=True):

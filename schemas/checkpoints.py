@@ -10,10 +10,20 @@ _Text = Annotated[str, Meta(min_length=1)]
 
 
 class Checkpoints(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """Where signed checkpoints go. It needs at least one of `webhook`, `file` and `folder`."""
+
     every: str = "1h"
+    """How often. The daemon also sends one when it starts and when it reloads."""
     webhook: Secret | None = None
+    """A URL that gets a POST of JSON."""
     headers: dict[str, Secret] = {}
-    ca: _Text | None = None  # a file of the certificates to trust for the webhook
+    """More headers for the webhook."""
+    ca: _Text | None = None
+    """A file of the certificates to trust for the webhook."""
     timeout: str = "15s"
-    file: _Text | None = None  # gets a line for each
-    folder: _Text | None = None  # gets a file for each, which suits storage that is written once
+    """The deadline of each destination."""
+    file: _Text | None = None
+    """Gets a line for each."""
+    folder: _Text | None = None
+    """Gets a file for each, which suits storage that is written once. It is not made for you, so that a missing mount
+    shows."""

@@ -1,4 +1,4 @@
-"""The config file's model. Paths stay as they were written."""
+"""The config file's model. Paths stay as they were written. `make docs` turns the docstrings into its reference."""
 
 import os.path
 import re
@@ -25,68 +25,121 @@ Text = Annotated[str, Meta(min_length=1)]
 
 
 class Ssh(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """How to reach a cluster's hosts."""
+
     config: Text | None = None
-    hosts: tuple[Text, ...] | None = None  # None: the cluster's nodes
+    """An ssh config file. By default, ssh's own."""
+    hosts: tuple[Text, ...] | None = None
+    """Hosts as you would give them to `ssh`. By default, the cluster's nodes. List external etcd hosts here."""
     user: Text | None = None
+    """By default, as ssh would choose."""
     sudo: bool = False
-    patches: tuple[Text, ...] = ()  # folders on the hosts that upgrades are given with --patches
+    """Run the probe through `sudo -n`, which one sudoers rule can grant."""
+    patches: tuple[Text, ...] = ()
+    """Folders on the hosts that upgrades get with `--patches`, beside those that the code names."""
 
 
 class Eks(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """An EKS cluster."""
+
     provider: ClassVar[Provider] = "eks"
     name: Text
+    """Its name at AWS."""
     region: Text
+    """Such as `eu-west-1`."""
     profile: Text | None = None
+    """An AWS profile. Without it, boto3 looks for credentials as usual."""
     role_arn: Text | None = None
-    endpoint: Text | None = None  # for all of the provider's services
-    kubernetes: bool = False  # reach the Kubernetes API with the same credentials
+    """A role to assume with those credentials, as the session `cprec`."""
+    endpoint: Text | None = None
+    """One URL for all AWS services. Plain HTTP is allowed on loopback only. A profile's own role is still assumed at
+    AWS."""
+    kubernetes: bool = False
+    """Read the Kubernetes API too, with the same credentials. A `kubeconfig` is used instead if there is one."""
 
 
 class Gke(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """A GKE cluster."""
+
     provider: ClassVar[Provider] = "gke"
     project: Text
+    """The project's id."""
     location: Text
+    """Its region or zone."""
     name: Text
+    """Its name at Google."""
     token_file: Text | None = None
+    """An OAuth access token that something else renews. Without it, Application Default Credentials are used."""
     endpoint: Text | None = None
+    """In place of the provider's own, as a URL. Plain HTTP is allowed on loopback only."""
     kubernetes: bool = False
+    """Read the Kubernetes API too, with the same credentials. A `kubeconfig` is used instead if there is one."""
 
 
 class Aks(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """An AKS cluster."""
+
     provider: ClassVar[Provider] = "aks"
     subscription: Text
+    """The subscription's id."""
     resource_group: Text
+    """The group that holds it."""
     name: Text
+    """Its name at Azure."""
     token_file: Text | None = None
+    """A Resource Manager access token, read at each request. Without it, `DefaultAzureCredential` signs in: the
+    environment, a workload or managed identity, or `az login`."""
     endpoint: Text | None = None
+    """Another Resource Manager, as a URL. For another cloud, set `AZURE_AUTHORITY_HOST` too. Plain HTTP is allowed on
+    loopback only."""
 
 
 Place = Eks | Gke | Aks
 
 
 class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """An entry under `declared` in its long form. It has exactly one of the keys of CODE_OPTIONS."""
+    """An entry of `declared` in its long form. It has exactly one of the first six keys; a bare text is a `path`."""
 
     path: Text | None = None
+    """A file, a folder or a glob. The format is recognised from the content."""
     kustomize: Text | None = None
+    """A folder for `kustomize build`, or else `kubectl kustomize`."""
     helm: Text | None = None
+    """A chart for `helm template`: a folder, an archive, or a reference that Helm resolves."""
     command: tuple[str, ...] | Text | None = None
+    """A program that prints code in any known format. It runs without a shell, in the config's folder."""
     git: Text | None = None
-    s3: Text | None = None  # a Terraform state, as s3://BUCKET/KEY
-    namespace: Text | None = None  # for the objects that name none
-    var_files: tuple[Text, ...] = ()  # what Terraform is given with -var-file
-    variables: dict[str, Any] = {}  # and with -var
+    """A repository's URL."""
+    s3: Text | None = None
+    """A Terraform state, as `s3://BUCKET/KEY`."""
+    namespace: Text | None = None
+    """For the objects that name none. By default, `default`."""
+    var_files: tuple[Text, ...] = ()
+    """With `path`: what Terraform is given with `-var-file`."""
+    variables: dict[str, Any] = {}
+    """With `path`: what Terraform is given with `-var`."""
     release: Text | None = None
+    """With `helm`: the release's name."""
     values: tuple[Text, ...] = ()
+    """With `helm`: values files."""
     set: dict[str, Any] = {}
+    """With `helm`: values by dotted key."""
     kube_version: Text | None = None
-    name: Text | None = None  # of a command's source
+    """With `helm`: the Kubernetes version to render for, in quotes."""
+    name: Text | None = None
+    """With `command`: what its source is called. By default, after the program."""
     branch: Text | None = None
+    """With `git`. By default, the repository's own default."""
     paths: "tuple[Text | Code, ...]" = ()
+    """With `git`: paths, or `kustomize` and `helm` entries, from the repository's top."""
     region: Text | None = None
+    """With `s3`: the bucket's region."""
     profile: Text | None = None
+    """With `s3`: an AWS profile."""
     role_arn: Text | None = None
+    """With `s3`: a role to assume."""
     endpoint: Text | None = None
+    """With `s3`: a URL in place of AWS's own."""
 
 
 CODE_OPTIONS = {
@@ -100,30 +153,58 @@ CODE_OPTIONS = {
 
 
 class Cluster(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """One cluster. It needs at least one of `kubeconfig`, `context`, `ssh`, `eks`, `gke` and `aks`."""
+
     name: Text
+    """Its name in the record."""
     labels: dict[str, str] = {}
+    """Recorded with its config. Alert routes and `export` select by them."""
     kubeconfig: Text | None = None
+    """One file, or several joined by `:`. With only `context`, it is found as kubectl finds it. With neither, the
+    Kubernetes API is not read."""
     context: Text | None = None
+    """By default, the kubeconfig's current one."""
     kubelet_config: Literal["auto", "proxy", "direct", "ssh", "off"] = "auto"
+    """How each kubelet's config is read: through the API server, from the kubelet, from its files, or not at all.
+    `auto` takes whichever is permitted."""
     kubelet_ca: Text | None = None
-    installer: Installer | None = None  # by default it is detected
+    """For `direct`: a CA, or a file of pinned kubelet certificates. By default, the cluster's CA."""
+    installer: Installer | None = None
+    """What built the cluster. By default it is detected."""
     ssh: Ssh | None = None
+    """Read its hosts too."""
     eks: Eks | None = None
+    """Read it from AWS."""
     gke: Gke | None = None
+    """Read it from Google Cloud."""
     aks: Aks | None = None
-    kubernetes: bool = False  # as in `eks` or `gke`; here it can be given under `defaults`
-    update_wait: str = "1h"  # how long findings wait for a provider's update to end
+    """Read it from Azure."""
+    kubernetes: bool = False
+    """As in `eks` or `gke`. Here it can be given under `defaults`."""
+    update_wait: str = "1h"
+    """How long findings wait for a provider's update to end."""
     declared: tuple[Text | Code, ...] = ()
-    objects: bool = True  # record the standard policy objects
-    kinds: tuple[Text, ...] = ()  # to record beside them
-    governs: tuple[Text, ...] = ()  # kinds whose undeclared objects are findings
-    timeout: str = "30s"  # for each source
-    interval: str | None = None  # the config's, unless it has its own or `cron`
+    """Its infrastructure code."""
+    objects: bool = True
+    """Record the standard policy objects."""
+    kinds: tuple[Text, ...] = ()
+    """Further kinds to record."""
+    governs: tuple[Text, ...] = ()
+    """Kinds in which an object that nothing declares is a finding."""
+    timeout: str = "30s"
+    """The deadline of each source."""
+    interval: str | None = None
+    """How often it is recorded. By default, the top-level `interval`."""
     cron: str | None = None
+    """In place of `interval`: five fields in UTC, or `@hourly`, `@daily`, `@weekly` or `@monthly`."""
     audit: Audit | None = None
-    trusted_actors: tuple[Text, ...] = ()  # globs; with any, a logged write by someone else is a finding
-    owners: dict[str, Text] = {}  # by subject glob; the first match counts
+    """The logs that name who changed what."""
+    trusted_actors: tuple[Text, ...] = ()
+    """Globs of user names, or `group:NAME`. With any, a logged write by someone else is a finding."""
+    owners: dict[str, Text] = {}
+    """As at the top level, and before those."""
     severities: tuple[Override, ...] = ()
+    """As at the top level, and before those."""
 
     @property
     def seconds(self) -> float:
@@ -144,20 +225,38 @@ class Cluster(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Config(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    database: Text | None = None
-    fingerprint_key: Text | None = None
-    signing_key: Text | None = None
-    checkpoints: Checkpoints | None = None
-    controls: tuple[Text, ...] = ()  # files of the user's own
-    catalogue: Text | None = None  # a folder of learned defaults
-    waivers: Text | None = None
-    interval: str | None = None  # how often snapshots are meant to be taken
-    retention: str | None = None  # the daemon prunes what is older; by default it keeps everything
-    daemon: Daemon = field(default_factory=Daemon)
-    alerts: Alerts = field(default_factory=Alerts)
-    owners: dict[str, Text] = {}
-    severities: tuple[Override, ...] = ()
+    """The top level."""
+
     clusters: tuple[Cluster, ...] = ()
+    """The clusters to record."""
+    database: Text | None = None
+    """The SQLite file. By default, `history.db` in the data folder."""
+    fingerprint_key: Text | None = None
+    """The key for fingerprints of secrets, made on first use. By default, the database's name plus `.key`."""
+    signing_key: Text | None = None
+    """The key that signs evidence, made on first use. By default, the database's name plus `.signing-key`."""
+    checkpoints: Checkpoints | None = None
+    """Where the daemon sends signed checkpoints."""
+    controls: tuple[Text, ...] = ()
+    """Files of your own controls."""
+    catalogue: Text | None = None
+    """The folder of learned defaults. By default, `catalogue` in the data folder."""
+    waivers: Text | None = None
+    """The waivers file. By default, `waivers.yaml` beside the config."""
+    interval: str | None = None
+    """How often each cluster is meant to be recorded. Without it the daemon takes `5m`, and manual snapshots have no
+    gaps."""
+    retention: str | None = None
+    """The daemon prunes what is older: a day or more, such as `400d`. By default it keeps everything."""
+    daemon: Daemon = field(default_factory=Daemon)
+    """How the daemon runs."""
+    alerts: Alerts = field(default_factory=Alerts)
+    """Where findings are sent."""
+    owners: dict[str, Text] = {}
+    """Who answers for a finding, by subject glob, such as `{"NetworkPolicy/*": network, "*": platform}`. The first
+    match counts."""
+    severities: tuple[Override, ...] = ()
+    """Your own severities. The first match counts."""
 
 
 def owner_of(subject: str, owners: Iterable[tuple[str, str]]) -> str | None:

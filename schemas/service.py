@@ -8,10 +8,17 @@ DEFAULT_INTERVAL = "5m"
 
 
 class Daemon(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    concurrency: Annotated[int, Meta(ge=1, le=256)] = 8  # clusters at once
-    jitter: str | None = None  # by default a tenth of a cluster's period, and at most 30s
-    listen: str = "127.0.0.1:9753"  # for /metrics and /healthz; or `off`
+    """How the daemon runs."""
+
+    concurrency: Annotated[int, Meta(ge=1, le=256)] = 8
+    """Clusters at once, up to 256. One that only waits for the network gives up its place."""
+    jitter: str | None = None
+    """The most that a snapshot is put off. By default a tenth of the period, up to `30s`; never more than half the
+    period, or with `cron` 30 minutes."""
+    listen: str = "127.0.0.1:9753"
+    """For `/metrics` and `/healthz`, which ask for no login; or `off`."""
     log_format: Literal["text", "json"] = "text"
+    """Of the lines on stderr."""
 
 
 def address(text: str) -> tuple[str, int] | None:
