@@ -25,7 +25,7 @@ _LONGEST_ARGUMENT = 128 * 1024  # on Linux
 
 
 def fix_for(problem: Problem) -> Fix:
-    fix = _unsealed(problem)
+    fix = _by_subject(problem)
     ways = [way for way in (fix.codify, fix.revert) if way]
     notes = [blanked(note) for note in fix.notes]
     if any(holds_secret([way.summary, way.snippet]) or FILL_IN in way.summary for way in ways):
@@ -34,10 +34,10 @@ def fix_for(problem: Problem) -> Fix:
         notes.append(f"Run on {step.node or 'the admin host'}, with the secret for {FILL_IN}: {blanked(step.command)}")
     if any(len(step.command) >= _LONGEST_ARGUMENT for way in ways for step in way.steps):
         notes.append("The object is too large for one argument. Save the command as a script, and a patch as a file.")
-    return Fix(_sealed(fix.codify), _sealed(fix.revert), tuple(dict.fromkeys(notes)))
+    return Fix(_without_secrets(fix.codify), _without_secrets(fix.revert), tuple(dict.fromkeys(notes)))
 
 
-def _unsealed(problem: Problem) -> Fix:
+def _by_subject(problem: Problem) -> Fix:
     finding = problem.finding
     if finding.kind == "blind":
         again = "Nothing is known to be wrong with the cluster itself. Then take a snapshot."
@@ -76,7 +76,7 @@ def _needs_secret(way: Way) -> bool:
     return any(holds_secret(step.command) for step in way.steps)
 
 
-def _sealed(way: Way | None) -> Way | None:
+def _without_secrets(way: Way | None) -> Way | None:
     """A command would write a fingerprint over the secret that it stands for, so then there are none to run."""
     if way is None:
         return None

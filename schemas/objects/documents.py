@@ -79,14 +79,16 @@ def holds_unknown(value: Json) -> bool:
 
 
 def tree_of(settings: dict[str, Json]) -> dict[str, Json]:
-    """Settings as nested mappings again."""
+    """Settings as nested mappings again. Where one lies within another, the later wins."""
     tree: dict[str, Json] = {}
     for setting, value in settings.items():
         *above, last = paths.split(setting)
         branch = tree
         for key in above:
-            branch = branch.setdefault(key, {})
-        branch[last] = value
+            if not isinstance(branch.get(key), dict):
+                branch[key] = {}
+            branch = branch[key]
+        branch[last] = dict(value) if isinstance(value, dict) else value
     return tree
 
 

@@ -7,9 +7,8 @@ from typing import Literal
 
 from recorder.compare.objects.census import owner
 from recorder.compare.objects.inventory import Inventory
-from recorder.compare.objects.meaning.compare import BINDINGS
 from recorder.compare.objects.meaning.effect import Effect, effects
-from recorder.compare.objects.meaning.rbac.access import access_in, role_of
+from recorder.compare.objects.meaning.rbac.access import BINDINGS, access_in, role_of
 from recorder.compare.objects.ownership.owner import Owner
 from schemas import paths
 from schemas.findings import Finding, Kind, Severity, weight

@@ -10,7 +10,7 @@ from recorder.compare.objects.case import ObjectCase, overlap
 from recorder.compare.objects.census import owner
 from recorder.compare.objects.meaning.effect import Effect
 from recorder.compare.objects.ownership import managers
-from recorder.compare.objects.ownership.owner import restored
+from recorder.compare.objects.ownership.restoration import restored
 from schemas.findings import Finding, Severity, Trigger, weight
 from schemas.objects import kinds
 from schemas.records import Document

@@ -7,8 +7,8 @@ from recorder.compare.objects.case import ObjectCase
 from recorder.compare.objects.declarations import Declarations
 from recorder.compare.objects.events import Happening
 from recorder.compare.objects.inventory import Inventory
-from recorder.compare.objects.meaning.compare import BINDINGS, ROLES, differences
-from recorder.compare.objects.meaning.rbac.access import access_in, role_of
+from recorder.compare.objects.meaning.compare import differences
+from recorder.compare.objects.meaning.rbac.access import BINDINGS, ROLES, access_in, role_of
 from recorder.compare.past import Past
 from recorder.compare.views import Views
 from schemas.findings import Finding

@@ -61,7 +61,8 @@ def _lines(items: dict[str, Json]) -> Iterator[str]:
 
 
 def _aligned(run: Sequence[tuple[str, str]]) -> list[str]:
-    return [f"{name.ljust(max(len(other) for other, _ in run))} = {value}" for name, value in run]
+    width = max((len(name) for name, _ in run), default=0)
+    return [f"{name.ljust(width)} = {value}" for name, value in run]
 
 
 def _is_block(value: Json) -> bool:

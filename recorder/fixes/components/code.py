@@ -1,7 +1,7 @@
 """What to write in kubeadm's configuration, so that it says a value."""
 
 from recorder.fixes.components import kubeadm
-from recorder.fixes.components.spelling import field_tree, flag_texts, written
+from recorder.fixes.components.spelling import KUBELET_HEAD, field_tree, flag_texts, written
 from recorder.fixes.components.target import Target
 from recorder.fixes.model import Edit, file_of
 from recorder.fixes.snippets import snippet
@@ -18,8 +18,7 @@ def kubeadm_edit(target: Target) -> Edit:
         return Edit("Each node has its own value, so write it in a kubeadm patch for this node.")
     path = file_of(found.location if found and found.location and found.explicit else _main_file(target))
     if target.is_field and (tree := written(field_tree(target))):
-        head = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
-        return Edit(_merge(path), snippet(head | tree), path, declares=target.value is not None)
+        return Edit(_merge(path), snippet(KUBELET_HEAD | tree), path, declares=target.value is not None)
     if not target.is_field and (texts := flag_texts(target, "declared" if _main_file(target) else "running")):
         return _arguments(target, texts, path)
     return Edit(f"Take {target.setting} out of {path or 'your code'}.", path=path)

@@ -5,6 +5,7 @@ from schemas import paths
 from schemas.objects.documents import tree_of
 from schemas.records import Json, View
 
+KUBELET_HEAD = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
 _THRESHOLDS = ("eviction-hard", "eviction-soft")
 
 
@@ -45,6 +46,10 @@ def flag_texts(target: Target, view: View, omit: bool = False) -> list[str]:
     # In a pod's command, the kubelet expands `$(NAME)` and halves `$$`.
     in_pod = target.component != "kubelet"
     return [text.replace("$", "$$") if in_pod and ("$(" in text or "$$" in text) else text for text in texts]
+
+
+def etcd_variable(flag: str) -> str:
+    return f"ETCD_{flag.upper().replace('-', '_')}"
 
 
 def scalar(value: Json) -> str:

@@ -11,7 +11,7 @@ from recorder.fixes.components.advice import plain_advice
 from recorder.fixes.components.configmaps import configmap_command, configmap_name
 from recorder.fixes.components.nodes import node_step
 from recorder.fixes.components.target import Target
-from recorder.fixes.installers.choice import MOST_NODES, WRITE_NODES, code_edit, installer_edit, rollout
+from recorder.fixes.installers.choice import MOST_NODES, WRITE_NODES, code_edit, installer_edit, restart_notes, rollout
 from recorder.fixes.model import Fix, Problem, Step, Way
 from recorder.fixes.snippets import spoken
 from schemas.findings import EVENTS
@@ -99,9 +99,7 @@ def _way(problem: Problem, target: Target, why: str, subjects: Sequence[str], no
     commands = [Step(step.command, node) for node, step in on_nodes if step.command]
     if commands:
         places.append(some([step.node or "" for step in commands]))
-        notes.append("A component restarts when its flags change. Take one node at a time.")
-    if len(commands) > MOST_NODES:
-        notes.append(f"Only {MOST_NODES} of {len(commands)} nodes are listed. Do the same on the others.")
+    notes += restart_notes(len(commands))
     if places:
         sentences.append(f"The commands change {' and '.join(places)}.")
     if target.views.topology.process_fact(target.subject, "runs_as") != "unit" and kubeadm.host_path(target):

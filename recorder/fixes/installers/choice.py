@@ -1,6 +1,6 @@
 """The code's format decides the snippet, and the cluster's installer how it is applied."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from recorder.fixes.components.code import kubeadm_edit
@@ -61,8 +61,11 @@ def rollout(target: Target, subjects: Sequence[str]) -> Rollout | None:
     if not behind:
         return Rollout("")
     advice, steps, notes = _ROLLOUTS[installer](target, behind)
-    if steps:
-        notes = (*notes, "A component restarts when its flags change. Take one node at a time.")
-    if len(steps) > MOST_NODES:
-        notes = (*notes, f"Only {MOST_NODES} of {len(steps)} nodes are listed. Do the same on the others.")
-    return Rollout(advice, steps[:MOST_NODES], notes)
+    return Rollout(advice, steps[:MOST_NODES], (*notes, *restart_notes(len(steps))))
+
+
+def restart_notes(nodes: int) -> Iterator[str]:
+    if nodes:
+        yield "A component restarts when its flags change. Take one node at a time."
+    if nodes > MOST_NODES:
+        yield f"Only {MOST_NODES} of {nodes} nodes are listed. Do the same on the others."

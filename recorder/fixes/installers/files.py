@@ -1,13 +1,11 @@
 """Code of no installer: a KubeletConfiguration, a static pod's manifest, or expectations."""
 
-from recorder.fixes.components.spelling import field_tree, flag_texts, written
+from recorder.fixes.components.spelling import KUBELET_HEAD, field_tree, flag_texts, written
 from recorder.fixes.components.target import Target
 from recorder.fixes.installers.place import Place, merge_into, taken_out
 from recorder.fixes.model import Edit, file_of
 from recorder.fixes.snippets import snippet
 from schemas.records import Json
-
-KUBELET_HEAD = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
 
 
 def edit(target: Target, place: Place) -> Edit:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from collectors.installers.k3s import keys
 from collectors.installers.k3s.config import plain_key
-from recorder.fixes.components.spelling import field_tree, flag_of, plain_texts, written
+from recorder.fixes.components.spelling import KUBELET_HEAD, field_tree, flag_of, plain_texts, written
 from recorder.fixes.components.target import Target
-from recorder.fixes.installers.files import KUBELET_HEAD
 from recorder.fixes.installers.place import Place, merge_into, taken_out
 from recorder.fixes.model import Edit, Rollout, Step
 from recorder.fixes.snippets import snippet

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from collectors.installers.kops import fields
-from recorder.fixes.components.spelling import flag_of, is_key, plain_texts, scalar
+from recorder.fixes.components.spelling import etcd_variable, flag_of, is_key, plain_texts, scalar
 from recorder.fixes.components.target import Target
 from recorder.fixes.installers.place import Place, merge_into, taken_out
 from recorder.fixes.model import Edit, Rollout
@@ -26,7 +26,7 @@ def edit(target: Target, place: Place) -> Edit:
     if target.value is None or not texts:
         return taken_out(target, place, config_of(target))
     if target.component == "etcd":
-        variable = {"name": f"ETCD_{target.keys[0].upper().replace('-', '_')}", "value": ",".join(texts)}
+        variable = {"name": etcd_variable(target.keys[0]), "value": ",".join(texts)}
         advice = f"Give each of the etcdClusters this, in {place.path or config_of(target)}."
         return Edit(advice, snippet({"manager": {"env": [variable]}}), place.path, declares=True)
     names = (name for name, its in fields.flags_of(target.component).items() if its == flag)

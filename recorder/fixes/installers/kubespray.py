@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from collectors.installers.kubespray.mapping import ROWS, Row
-from recorder.fixes.components.spelling import field_tree, flag_of, is_key, plain_texts, written
+from recorder.fixes.components.spelling import etcd_variable, field_tree, flag_of, is_key, plain_texts, written
 from recorder.fixes.components.target import Target
 from recorder.fixes.installers.place import Place, merge_into, taken_out
 from recorder.fixes.model import Edit, Rollout, file_of
@@ -78,8 +78,7 @@ def _extra(target: Target, place: Place) -> tuple[str, Json]:
     extras = {row.form: row.variables[0] for row in ROWS[target.component] if not row.setting}
     flag, texts = flag_of(target), plain_texts(target, place.view)
     if target.component != "kubelet":
-        name = target.keys[0]
-        name = f"ETCD_{name.upper().replace('-', '_')}" if target.component == "etcd" else name
+        name = etcd_variable(target.keys[0]) if target.component == "etcd" else target.keys[0]
         return extras["pairs"], {name: ",".join(texts)}
     # A section among the extra fields would take the place of all of Kubespray's own.
     if flag and (not target.is_field or len(target.keys) > 1 or place.key[:1] == [extras["words"]]):

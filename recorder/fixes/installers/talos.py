@@ -8,6 +8,7 @@ from recorder.fixes.components.spelling import field_tree, flag_of, plain_texts,
 from recorder.fixes.components.target import Target
 from recorder.fixes.installers.place import Place, merge_into, place_of, taken_out
 from recorder.fixes.model import Edit, Rollout, Step
+from recorder.fixes.objects.patches import json_pointer
 from recorder.fixes.shell import compact, line
 from recorder.fixes.snippets import snippet
 from schemas import paths
@@ -34,15 +35,11 @@ def edit(target: Target, place: Place) -> Edit:
     if (target.component, flag_of(target)) in keys.BY_VERSION and "extraArgs" in next(iter(changes)):
         return Edit(f"Set it in {keys.SECTIONS[target.component]}.extraArgs, which some versions add to their own.")
     if form == JSON_PATCH and place.written:
-        pointers = {"/" + "/".join(map(_escaped, paths.split(name))): value for name, value in changes.items()}
+        pointers = {json_pointer(paths.split(name)): value for name, value in changes.items()}
         operations = [{"op": "add", "path": pointer, "value": value} for pointer, value in pointers.items()]
         return Edit(f"Add this to the end of {path}.", snippet(operations), path, declares=True)
     path = None if form == JSON_PATCH else path  # which would fail wherever a parent is missing
     return Edit(merge_into(path, config_of(target)), snippet(_document(form, changes)), path, declares=True)
-
-
-def _escaped(key: str) -> str:
-    return key.replace("~", "~0").replace("/", "~1")
 
 
 def _document(form: str, changes: dict[str, Json]) -> dict[str, Json]:

@@ -6,13 +6,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from recorder.compare.objects.meaning import forms, owned
-from recorder.compare.objects.meaning.compare import AGGREGATION
-from recorder.compare.objects.meaning.selectors import NAME_LABEL
+from recorder.compare.objects.meaning.rbac.access import AGGREGATION
 from schemas import paths
 from schemas.objects.documents import manifest
 from schemas.records import Document, Json
-
-_NAME_LABEL = paths.join(("metadata", "labels", NAME_LABEL))
 
 
 def clean(subject: str, document: Document, declared: Sequence[Document] = (), keep: str | None = None) -> Document:
@@ -33,7 +30,9 @@ def clean(subject: str, document: Document, declared: Sequence[Document] = (), k
 
 
 def _foreign(label: str, name: str, value: Json) -> bool:
-    if label == "Namespace" and (name == _NAME_LABEL or (name == "spec.finalizers" and value == ["kubernetes"])):
+    if label == "Namespace" and (
+        name == forms.NAME_LABEL_SETTING or (name == "spec.finalizers" and value == ["kubernetes"])
+    ):
         return True
     return owned.is_bookkeeping(name) or owned.is_ca_bundle(label, name) or name in owned.CHOSEN_LATER.get(label, ())
 
@@ -50,4 +49,4 @@ def replacement(subject: str, wanted: Document, live: Document) -> dict[str, Jso
 
 def body(subject: str, document: Document) -> dict[str, Json]:
     # In the order of their names, an empty mapping cannot take the place of what lies within it.
-    return manifest(subject, replace(document, settings=copy.deepcopy(dict(sorted(document.settings.items())))))
+    return manifest(subject, replace(document, settings=dict(sorted(document.settings.items()))))

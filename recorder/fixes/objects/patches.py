@@ -10,7 +10,7 @@ from schemas.objects.documents import tree_of
 from schemas.records import Json
 
 _CHEAP_TEST = 2000  # characters
-# While one of these is of another sort on each side, the server accepts no change to just one of its fields.
+# While one of these is another variant on each side, the server accepts no change to just one of its fields.
 _UNIONS = ("clientConfig", "limitResponse", "paramKind", "paramRef", "service", "strategy", "updateStrategy")
 
 
@@ -45,12 +45,12 @@ def patch(label: str, live: dict[str, Json], wanted: dict[str, Json], setting: s
 def _unit(label: str, live: Json, wanted: Json, keys: list[str]) -> list[str]:
     for end in range(1, len(keys)):
         union = keys[end - 1] in _UNIONS or (label == "PriorityLevelConfiguration" and keys[:end] == ["spec"])
-        if union and _sort(_at(live, keys[:end])) != _sort(_at(wanted, keys[:end])):
+        if union and _variant(_at(live, keys[:end])) != _variant(_at(wanted, keys[:end])):
             return keys[:end]
     return keys
 
 
-def _sort(value: Json) -> Json:
+def _variant(value: Json) -> Json:
     return ("url" in value, value.get("type")) if isinstance(value, dict) else None
 
 
@@ -67,13 +67,15 @@ def _at(tree: Json, keys: Sequence[str]) -> Json:
     return tree
 
 
+def json_pointer(keys: Sequence[str]) -> str:
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
+
+
 def _pointer(live: Json, keys: Sequence[str]) -> str:
     pointer = ""
     for end, key in enumerate(keys):
         above = _at(live, keys[:end])
-        pointer += (
-            f"/{_names(above).index(key) if isinstance(above, list) else key.replace('~', '~0').replace('/', '~1')}"
-        )
+        pointer += f"/{_names(above).index(key)}" if isinstance(above, list) else json_pointer([key])
     return pointer
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from recorder.compare.objects.inventory import Inventory
+from recorder.compare.objects.meaning.rbac.access import BINDINGS, ROLES
 from recorder.forensics.access.iam import AWS_AUTH, Iam
 from recorder.forensics.access.remarks import Remark
 from recorder.store import erased
@@ -10,7 +11,7 @@ from schemas.clouds.subjects import PROVIDERS
 from schemas.objects.kinds import DISCOVERY
 from schemas.state import Coverage
 
-_RBAC = ("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")
+_RBAC = sorted(ROLES + BINDINGS)
 _OF_EKS = {"eks:access-entries": "access entries", "eks:access-policies": "access policies"}
 
 

@@ -9,7 +9,7 @@ from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.loose import strings
 from recorder.compare.objects.meaning.rbac.access import Grant, access_in, grants_of
 from recorder.compare.objects.meaning.rbac.powers import SUPERUSERS
-from recorder.compare.objects.meaning.rbac.rules import URL, Permission, permissions
+from recorder.compare.objects.meaning.rbac.rules import EVERYTHING, URL, Permission, permissions
 from recorder.compare.objects.meaning.rbac.subjects import Principal
 from recorder.compare.views import Views
 from recorder.forensics.access.authorizers import Authorizers
@@ -27,7 +27,7 @@ from schemas.records import Json
 IAM = "IAM"
 AUTHENTICATED, ACCOUNTS = "system:authenticated", "system:serviceaccounts"
 KEYS = ("kind", "name", "namespace", "binding", "role", "scope", "via", "mapped_by", "note", "snapshot", "stale")
-_ANYTHING = frozenset((Permission("*", "*", "*"), Permission("*", URL, "*")))
+_ANYTHING = frozenset((EVERYTHING, Permission("*", URL, "*")))
 _MEMBERS = {
     AUTHENTICATED: "everyone who has signed in",
     "system:unauthenticated": "anyone, without signing in",

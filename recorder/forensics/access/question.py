@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recorder.compare.objects.meaning.rbac.rules import URL, Permission, allows
+from recorder.compare.objects.meaning.rbac.rules import URL, USUAL_VERBS, Permission, allows
 from recorder.forensics.access.remarks import Remark
 from recorder.forensics.access.vocabulary import NAMESPACES, Resource, Vocabulary
 from schemas.errors import CprecError, suggestion
 
 EVERY_NAMESPACE = "*"
 _VERBS = (
-    *("*", "get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"),
+    *("*", *USUAL_VERBS),
     *("approve", "attest", "bind", "escalate", "impersonate", "sign", "use"),
 )
 _METHODS = ("*", "get", "head", "options", "post", "put", "patch", "delete")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from recorder.compare.objects.meaning.rbac.rules import URL, Permission
+from recorder.compare.objects.meaning.rbac.rules import URL, Permission, in_usual_order
 from recorder.compare.objects.meaning.rbac.subjects import Principal, principals
 from recorder.forensics.access.holdings import ACCOUNTS, AUTHENTICATED, KEYS, Holding, Holdings
 from recorder.forensics.access.iam import fits
@@ -15,7 +15,6 @@ from schemas.records import Json
 
 WHAT_KEYS = ("verbs", "api_group", "resource", "resource_name", "url", *KEYS)
 _UNAUTHENTICATED = "system:unauthenticated"
-_USUAL_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 
 
 class Someone(NamedTuple):
@@ -51,7 +50,7 @@ def what_can(holdings: Holdings, someone: Someone, namespace: str) -> tuple[list
         for verb, group, resource, name in _effective(holding, holdings.vocabulary):
             verbs.setdefault((group, resource, name), set()).add(verb)
         shared = holdings.row(holding)
-        rows += [_target(*target) | {"verbs": _ordered(verbs[target])} | shared for target in sorted(verbs)]
+        rows += [_target(*target) | {"verbs": in_usual_order(verbs[target])} | shared for target in sorted(verbs)]
     return rows, remarks + holdings.remarks(namespace, held)
 
 
@@ -109,7 +108,3 @@ def _target(group: str, resource: str, name: str) -> dict[str, Json]:
     if group == URL:
         return {"api_group": None, "resource": None, "resource_name": None, "url": resource}
     return {"api_group": group, "resource": resource, "resource_name": name or None, "url": None}
-
-
-def _ordered(verbs: set[str]) -> list[str]:
-    return ["*"] if "*" in verbs else [one for one in _USUAL_VERBS if one in verbs] + sorted(verbs - {*_USUAL_VERBS})

@@ -2,7 +2,7 @@ from itertools import combinations
 
 import pytest
 
-from recorder.compare.objects.ownership.owner import restored
+from recorder.compare.objects.ownership.restoration import restored
 from schemas.objects.stock.recorded import recorded
 from schemas.records import Document
 from schemas.state import Upgrade

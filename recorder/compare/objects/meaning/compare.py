@@ -7,8 +7,7 @@ from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning import forms, owned, selectors
 from recorder.compare.objects.meaning.forms import Settings
 from recorder.compare.objects.meaning.loose import mapping, mappings
-from recorder.compare.objects.meaning.rbac.access import AGGREGATION as AGGREGATION
-from recorder.compare.objects.meaning.rbac.access import access_in
+from recorder.compare.objects.meaning.rbac.access import AGGREGATION, BINDINGS, ROLES, access_in
 from recorder.compare.objects.meaning.rbac.rules import beyond, permissions, same_access
 from recorder.compare.objects.meaning.rbac.subjects import principals
 from recorder.compare.objects.meaning.shapes import Shape
@@ -19,7 +18,6 @@ from schemas.state import canonical
 
 # declared: the code, then the live object. observed: two live reads. code: two declarations.
 Mode = Literal["declared", "observed", "code"]
-ROLES, BINDINGS = ("Role", "ClusterRole"), ("RoleBinding", "ClusterRoleBinding")
 
 
 class Difference(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning import owned
-from recorder.compare.objects.meaning.compare import BINDINGS, ROLES, Difference, Mode, differences, written_by_others
+from recorder.compare.objects.meaning.compare import Difference, Mode, differences, written_by_others
 from recorder.compare.objects.meaning.judges import (
     configmaps,
     engines,
@@ -16,6 +16,7 @@ from recorder.compare.objects.meaning.judges import (
     settings,
     webhooks,
 )
+from recorder.compare.objects.meaning.rbac.access import BINDINGS, ROLES
 from recorder.compare.objects.meaning.selectors import ANNOTATIONS, LABELS, POLICY_KINDS, WEBHOOK_KINDS
 from recorder.compare.objects.meaning.verdicts import Change, Verdict, clipped
 from schemas.findings import Severity

@@ -11,7 +11,7 @@ from schemas.objects import kinds
 from schemas.records import Document, Json
 
 Settings = dict[str, Json]
-_NAME_LABEL = paths.join(("metadata", "labels", NAME_LABEL))
+NAME_LABEL_SETTING = paths.join(("metadata", "labels", NAME_LABEL))
 _ACCOUNT = "spec.template.spec.serviceAccount"
 _STANDARD_SHAPES: dict[str, Shape] = {}  # the same in every cluster
 
@@ -60,7 +60,7 @@ def _network_policy(document: Document) -> Settings:
 
 def _namespace(document: Document) -> Settings:
     """The server sets the name label whatever is asked, and always adds its own finalizer."""
-    settings = {name: value for name, value in document.settings.items() if name != _NAME_LABEL}
+    settings = {name: value for name, value in document.settings.items() if name != NAME_LABEL_SETTING}
     if isinstance(finalizers := settings.get("spec.finalizers"), list) and "kubernetes" not in finalizers:
         settings["spec.finalizers"] = [*finalizers, "kubernetes"]
     return settings

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning import forms
-from recorder.compare.objects.meaning.loose import mapping
-from schemas import paths
 from schemas.findings import Severity, weight
 from schemas.objects import kinds
+from schemas.objects.documents import tree_of
 from schemas.records import Document, Json
 
 
@@ -59,16 +58,9 @@ def value_at(label: str, document: Document | None, setting: str) -> Json:
     settings = forms.settings_of(label, document) if document else {}
     if setting in settings:
         return settings[setting]
-    tree: dict[str, Json] = {}
-    for name, value in settings.items():
-        if name.startswith(f"{setting}."):
-            *above, last = paths.split(name[len(setting) + 1 :])
-            branch = tree
-            for key in above:
-                branch[key] = dict(mapping(branch.get(key)))
-                branch = branch[key]
-            branch[last] = value
-    return tree or None
+    prefix = f"{setting}."
+    inner = {name.removeprefix(prefix): value for name, value in settings.items() if name.startswith(prefix)}
+    return tree_of(inner) or None
 
 
 def clipped(text: object, most: int = 80) -> str:

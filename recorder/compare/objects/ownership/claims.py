@@ -1,9 +1,9 @@
 """Objects that a controller, a Helm release, Argo CD or Flux claims."""
 
 from collections.abc import Callable
-from weakref import WeakKeyDictionary
 
 from recorder.compare.objects.inventory import Inventory
+from recorder.compare.objects.meaning.indexes import per_inventory
 from recorder.compare.objects.ownership import managers
 from schemas.objects import kinds
 from schemas.objects.stock.recorded import recorded
@@ -12,14 +12,10 @@ from schemas.records import Document
 _TOOLS = {"argocd": "Argo CD Application", "flux": "Flux inventory"}
 _MANAGED_BY = 'metadata.labels."app.kubernetes.io/managed-by"'
 _RELEASE = tuple(f'metadata.annotations."meta.helm.sh/release-{part}"' for part in ("namespace", "name"))
-_LISTINGS: WeakKeyDictionary[Inventory, dict[str, str]] = WeakKeyDictionary()
 
 
 def lister(subject: str, document: Document, inventory: Inventory, dangerous: Callable[[], bool]) -> str | None:
-    listing = _LISTINGS.get(inventory)
-    if listing is None:
-        listing = _LISTINGS[inventory] = _listing(inventory)
-    return listing.get(subject)
+    return _listing(inventory).get(subject)
 
 
 def release(subject: str, document: Document, inventory: Inventory, dangerous: Callable[[], bool]) -> str | None:
@@ -54,6 +50,7 @@ def _credible(kind_label: str, name: str, owned: str, inventory: Inventory) -> b
     return inventory.slot(owner) is None or inventory.get(owner) is not None
 
 
+@per_inventory
 def _listing(inventory: Inventory) -> dict[str, str]:
     entries = inventory.state.entries
     slots = (slot for slot in entries if slot.subject.startswith("Inventory/") and slot.view == "running")

@@ -1,14 +1,12 @@
 """Who made an object, if it was not a person."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Literal, NamedTuple
 
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.ownership import claims, provider, unrecorded, upstream
-from recorder.compare.objects.ownership.restoration import restored
 from schemas.records import Document
-
-__all__ = ["Owner", "owner_of", "restored"]
 
 Category = Literal["built-in", "elsewhere"]
 _Rule = Callable[[str, Document, Inventory, Callable[[], bool]], str | None]
@@ -32,14 +30,7 @@ _RULES: tuple[tuple[Category, _Rule], ...] = (
 
 def owner_of(subject: str, document: Document, inventory: Inventory, dangerous: Callable[[], bool]) -> Owner | None:
     """None for an unmanaged object. `dangerous` is asked at most once, and only when the evidence is weak."""
-    answer: bool | None = None
-
-    def ask_once() -> bool:
-        nonlocal answer
-        if answer is None:
-            answer = dangerous()
-        return answer
-
+    ask_once = cache(dangerous)
     for category, rule in _RULES:
         if name := rule(subject, document, inventory, ask_once):
             return Owner(category, name)

@@ -6,6 +6,7 @@ from fnmatch import translate
 from functools import cache
 
 from recorder.compare.objects.inventory import Inventory
+from recorder.compare.objects.meaning.rbac.access import BINDINGS, ROLES, role_of
 from recorder.compare.objects.ownership import managers, rbac, upstream
 from schemas import paths
 from schemas.objects import kinds
@@ -29,12 +30,12 @@ def maker(subject: str, document: Document, inventory: Inventory, dangerous: Cal
         made = not managers.edited(document)
     elif not _marked(provider, subject, document):
         made = False
-    elif subject.partition("/")[0] in rbac.BINDINGS:
-        given = rbac.identities(document.settings.get("subjects"))
+    elif subject.partition("/")[0] in BINDINGS:
+        given = rbac.identities(subject, document.settings.get("subjects"))
         made = _sound_binding(provider, subject, document) or (
             all(_system_identity(provider, identity) for identity in given) and not dangerous()
         )
-    elif subject.partition("/")[0] in rbac.ROLES:
+    elif subject.partition("/")[0] in ROLES:
         made = not dangerous() or _sound_role(provider, subject, document, inventory)
     else:
         made = (_named(provider, subject) and not managers.edited(document)) or not dangerous()
@@ -54,7 +55,7 @@ def _marked(provider: Provider, subject: str, document: Document) -> bool:
 
 def _named(provider: Provider, subject: str) -> bool:
     kind, namespace, name = kinds.parts(subject)
-    if kind not in rbac.ROLES + rbac.BINDINGS:
+    if kind not in ROLES + BINDINGS:
         return _among(provider.objects, subject)
     return (namespace is None or _among(provider.namespaces, namespace)) and _among(provider.rbac, name)
 
@@ -67,7 +68,7 @@ def _system_identity(provider: Provider, identity: str) -> bool:
 
 def _sound_binding(provider: Provider, subject: str, document: Document) -> bool:
     """Whether a binding is the provider's, however much it gives."""
-    given, role = rbac.identities(document.settings.get("subjects")), rbac.role_of(subject, document)
+    given, role = rbac.identities(subject, document.settings.get("subjects")), role_of(subject, document)
     if managers.edited(document):
         return False
     if role in _ADMIN_ROLES:
@@ -91,10 +92,10 @@ def _sound_role(provider: Provider, subject: str, document: Document, inventory:
         return False
     bindings = [
         (binding, its_document)
-        for kind in rbac.BINDINGS
+        for kind in BINDINGS
         for binding, its_document in inventory.of_kind(kind).items()
         if its_document.settings.get("roleRef.name") == subject.rpartition("/")[2]
-        if rbac.role_of(binding, its_document) == subject
+        if role_of(binding, its_document) == subject
     ]
     if not bindings:
         return kinds.parts(subject)[2] in provider.rbac.split()  # its very name, and not just a prefix

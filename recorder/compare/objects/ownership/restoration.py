@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 
 from recorder.compare.objects.inventory import Inventory
+from recorder.compare.objects.meaning.rbac.access import AGGREGATION, BINDINGS, ROLES
+from recorder.compare.objects.meaning.rbac.rules import allows, permissions
+from recorder.compare.objects.meaning.rbac.subjects import principals
 from recorder.compare.objects.ownership import managers, rbac, unrecorded
 from schemas import versions
 from schemas.objects.stock.recorded import StockObject, recorded
@@ -14,14 +17,14 @@ _AUTOUPDATE = 'metadata.annotations."rbac.authorization.kubernetes.io/autoupdate
 def restored(subject: str, before: Document | None, after: Document, inventory: Inventory) -> list[str]:
     """The settings that were restricted and are back; `*` for an object that was deleted and is back."""
     stock = recorded().objects.get(subject)
-    if subject.partition("/")[0] not in rbac.ROLES + rbac.BINDINGS or after.settings.get(_AUTOUPDATE) == "false":
+    if subject.partition("/")[0] not in ROLES + BINDINGS or after.settings.get(_AUTOUPDATE) == "false":
         return []
     if stock is None and unrecorded.signed_by(subject, after) is None:
         return []
     if before is None:
         return [] if managers.personal(after) else ["*"]
-    settings = ["subjects", "roleRef.name", rbac.SELECTORS, *sorted(rbac.aggregation_labels(after.settings))]
-    if not after.settings.get(rbac.SELECTORS):
+    settings = ["subjects", "roleRef.name", AGGREGATION, *sorted(rbac.aggregation_labels(after.settings))]
+    if not after.settings.get(AGGREGATION):
         settings.insert(0, "rules")
     return [
         setting
@@ -39,16 +42,16 @@ def _regained(setting: str, before: Document, after: Document, wanted: Json) -> 
     """Whether some of what is wanted was missing, and is there now."""
     was, now = (_items(setting, document.settings.get(setting)) for document in (before, after))
     if setting == "rules":
-        return any(rbac.allows(now, grant) and not rbac.allows(was, grant) for grant in _items(setting, wanted))
+        return any(allows(now, grant) and not allows(was, grant) for grant in _items(setting, wanted))
     return bool(_items(setting, wanted) & now - was)
 
 
-def _items(setting: str, value: Json) -> set[Json]:
+def _items(setting: str, value: Json) -> frozenset[Json]:
     if setting == "rules":
-        return set(rbac.grants(value or ()))
+        return permissions(value)
     if setting == "subjects":
-        return rbac.identities(value)
-    return set(map(repr, value if isinstance(value, list) else [value] if value else ()))
+        return principals(value, None)
+    return frozenset(map(repr, value if isinstance(value, list) else [value] if value else ()))
 
 
 def _was_below_stock(setting: str, before: Document, after: Document, stock: StockObject, inventory: Inventory) -> bool:

@@ -5,6 +5,8 @@ from functools import cache
 from typing import Literal
 
 from recorder.compare.objects.inventory import Inventory
+from recorder.compare.objects.meaning.rbac.access import BINDINGS, ROLES, role_of
+from recorder.compare.objects.meaning.rbac.rules import EVERYTHING, beyond, permissions
 from recorder.compare.objects.ownership import managers, rbac, upstream
 from schemas import versions
 from schemas.objects import kinds
@@ -27,7 +29,7 @@ _COMPONENTS = {
 _SENSITIVE_VERBS = {"bind", "escalate", "impersonate"}
 _SENSITIVE_GROUPS = {"*", "", kinds.STANDARD["Role"].group}
 _SENSITIVE_RESOURCES = {"*", "secrets", "serviceaccounts/token", "pods/exec", "pods/attach", "nodes/proxy"}
-_SENSITIVE_RESOURCES |= {kinds.STANDARD[kind].plural for kind in rbac.ROLES + rbac.BINDINGS}
+_SENSITIVE_RESOURCES |= {kinds.STANDARD[kind].plural for kind in ROLES + BINDINGS}
 # A powerful role for an identity that already has it: the API server's own way in to the kubelets.
 _KUBELET_CLIENT = ("ClusterRole/system:kubelet-api-admin", {"User/kube-apiserver-kubelet-client"})
 
@@ -37,19 +39,19 @@ def maker(subject: str, document: Document, inventory: Inventory, dangerous: Cal
     if name is None or (gap := distance(inventory.version)) == "recorded":
         return None
     kind, stock = subject.partition("/")[0], recorded().objects.get(subject)
-    if kind in rbac.BINDINGS:
-        given = rbac.identities(document.settings.get("subjects"))
-        if name == "kubeadm" and (rbac.role_of(subject, document), given) == _KUBELET_CLIENT:
+    if kind in BINDINGS:
+        given = rbac.identities(subject, document.settings.get("subjects"))
+        if name == "kubeadm" and (role_of(subject, document), given) == _KUBELET_CLIENT:
             return name
         if stock and not upstream.same_role(document, stock):
             return None
-        added = given - rbac.identities(stock.known("subjects") if stock else ())
+        added = given - rbac.identities(subject, stock.known("subjects") if stock else ())
         if not all(_component(identity, subject) for identity in added):
             return None
-        if not _new_role(rbac.role_of(subject, document), inventory) and dangerous():
+        if not _new_role(role_of(subject, document), inventory) and dangerous():
             return None
-    elif kind in rbac.ROLES:
-        unlimited = rbac.EVERYTHING in rbac.grants(document.settings.get("rules", ()))
+    elif kind in ROLES:
+        unlimited = EVERYTHING in permissions(document.settings.get("rules"))
         if unlimited or not upstream.same_aggregation(document, stock):
             return None
         # An upgrade that adds a rule takes over the whole list, and with it any rule that a person had added.
@@ -64,7 +66,7 @@ def signed_by(subject: str, document: Document) -> str | None:
         kind, _, name = kinds.parts(subject)
         if kind in _FLOW_CONTROL:
             marked = _AUTOUPDATE_SPEC in document.settings
-        elif kind in rbac.ROLES + rbac.BINDINGS:
+        elif kind in ROLES + BINDINGS:
             named = name.startswith("system:") or subject in recorded().objects
             marked = named and document.settings.get(rbac.BOOTSTRAP_LABEL) == "rbac-defaults"
         else:
@@ -74,7 +76,7 @@ def signed_by(subject: str, document: Document) -> str | None:
         kind, _, name = kinds.parts(subject)
         stock = recorded().objects.get(subject)
         named = stock.maker == "kubeadm" if stock else name.startswith("kubeadm:")
-        return "kubeadm" if named and kind in rbac.ROLES + rbac.BINDINGS else None
+        return "kubeadm" if named and kind in ROLES + BINDINGS else None
     return None
 
 
@@ -99,9 +101,9 @@ def _component(identity: str, binding: str) -> bool:
 
 def _adds_sensitive(document: Document, stock: StockObject) -> bool:
     """Real upgrades do add verbs on sensitive resources that a role already reaches, so those do not count."""
-    held = set(rbac.grants(stock.known("rules")))
-    reached = {(grant.group, grant.resource) for grant in held if grant.name is None}
-    added = (grant for grant in rbac.grants(document.settings.get("rules", ())) if not rbac.allows(held, grant))
+    held = permissions(stock.known("rules"))
+    reached = {(grant.group, grant.resource) for grant in held if not grant.name}
+    added = beyond(permissions(document.settings.get("rules")), held)
     return any(
         grant.verb in _SENSITIVE_VERBS
         or (

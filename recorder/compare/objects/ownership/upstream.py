@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from recorder.compare.objects.inventory import Inventory
+from recorder.compare.objects.meaning.rbac.access import AGGREGATION, BINDINGS, ROLES
+from recorder.compare.objects.meaning.rbac.rules import beyond, permissions
 from recorder.compare.objects.ownership import managers, rbac
 from recorder.compare.topology import Topology
 from schemas.objects.kinds import EKS_ADDONS
@@ -23,7 +25,7 @@ def maker(subject: str, document: Document, inventory: Inventory, dangerous: Cal
             return "kubeadm" if _by_kubeadm(document, inventory) and not managers.personal(document) else None
         automatic = _AUTOMANAGED in document.settings and subject.startswith("APIService/") and _local(document)
         return "Kubernetes" if automatic else None
-    if not within(subject, document, stock):
+    if not _within(subject, document, stock):
         return None
     # Where kubeadm never ran, a copy of kubeadm:cluster-admins is a back door with a respectable name.
     if stock.maker == "kubeadm" and (inventory.provider or (not _by_kubeadm(document, inventory) and dangerous())):
@@ -31,15 +33,15 @@ def maker(subject: str, document: Document, inventory: Inventory, dangerous: Cal
     return stock.maker
 
 
-def within(subject: str, document: Document, stock: StockObject) -> bool:
+def _within(subject: str, document: Document, stock: StockObject) -> bool:
     """Whether an object gives no more than the recorded versions of it do together."""
     return _TESTS.get(subject.partition("/")[0], _same_spec)(subject, document, stock)
 
 
 def same_aggregation(document: Document, stock: StockObject | None) -> bool:
     """Whether a role takes rules from, and hands rules to, no more roles than its stock does."""
-    selectors = [selector for known in stock.known(rbac.SELECTORS) for selector in known] if stock else []
-    return all(selector in selectors for selector in document.settings.get(rbac.SELECTORS, ())) and all(
+    selectors = [selector for known in stock.known(AGGREGATION) for selector in known] if stock else []
+    return all(selector in selectors for selector in document.settings.get(AGGREGATION, ())) and all(
         stock and label in stock.values for label in rbac.aggregation_labels(document.settings)
     )
 
@@ -51,17 +53,18 @@ def same_role(document: Document, stock: StockObject) -> bool:
 def _role(subject: str, document: Document, stock: StockObject) -> bool:
     if not same_aggregation(document, stock):
         return False
-    if document.settings.get(rbac.SELECTORS):
+    if document.settings.get(AGGREGATION):
         return True  # its rules are those of other roles, each of which is judged by itself
     name = subject.removeprefix("ClusterRole/")
     parts = _AGGREGATED[_AGGREGATED.index(name) :] if name in _AGGREGATED else ()
     sources = [stock, *(recorded().objects[f"ClusterRole/system:aggregate-to-{part}"] for part in parts)]
-    return rbac.covers((rule for it in sources for rule in it.known("rules")), document.settings.get("rules", ()))
+    known = permissions([rule for source in sources for rule in source.known("rules")])
+    return not beyond(permissions(document.settings.get("rules")), known)
 
 
 def _binding(subject: str, document: Document, stock: StockObject) -> bool:
-    given = rbac.identities(document.settings.get("subjects"))
-    return same_role(document, stock) and given <= rbac.identities(stock.known("subjects"))
+    given = rbac.identities(subject, document.settings.get("subjects"))
+    return same_role(document, stock) and given <= rbac.identities(subject, stock.known("subjects"))
 
 
 def _namespace(subject: str, document: Document, stock: StockObject) -> bool:
@@ -82,8 +85,8 @@ def _by_kubeadm(document: Document, inventory: Inventory) -> bool:
 
 
 _TESTS: dict[str, Callable[[str, Document, StockObject], bool]] = {
-    **dict.fromkeys(rbac.ROLES, _role),
-    **dict.fromkeys(rbac.BINDINGS, _binding),
+    **dict.fromkeys(ROLES, _role),
+    **dict.fromkeys(BINDINGS, _binding),
     "Namespace": _namespace,
     "APIService": lambda subject, document, stock: _local(document),
 }

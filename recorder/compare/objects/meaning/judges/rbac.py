@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from recorder.compare.objects.meaning.rbac import powers
 from recorder.compare.objects.meaning.rbac.access import AGGREGATION, Access, Grant, access_in, grants_of, role_of
-from recorder.compare.objects.meaning.rbac.rules import Permission, beyond, permissions
+from recorder.compare.objects.meaning.rbac.rules import EVERYTHING, Permission, beyond, permissions
 from recorder.compare.objects.meaning.rbac.subjects import Principal
 from recorder.compare.objects.meaning.rbac.wording import access_text
 from recorder.compare.objects.meaning.selectors import LABELS, key_of, switched
@@ -16,7 +16,7 @@ from schemas.records import Document
 Permissions = frozenset[Permission]
 Moves = list[tuple[Grant, Permissions]]
 _ADMIN = "ClusterRole/cluster-admin"
-_ANYTHING = frozenset([Permission("*", "*", "*")])
+_ANYTHING = frozenset([EVERYTHING])
 _ANYONE = Principal("User", "", "")
 _SPECIAL = frozenset((*powers.ANONYMOUS, *powers.EVERYONE, powers.SUPERUSERS))
 

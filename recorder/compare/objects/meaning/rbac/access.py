@@ -13,6 +13,7 @@ from recorder.compare.objects.meaning.selectors import Selector, labels_of, matc
 from schemas.objects import kinds
 from schemas.records import Document
 
+ROLES, BINDINGS = ("Role", "ClusterRole"), ("RoleBinding", "ClusterRoleBinding")
 AGGREGATION = "aggregationRule.clusterRoleSelectors"
 
 

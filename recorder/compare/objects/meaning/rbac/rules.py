@@ -1,6 +1,6 @@
 """Rules as single permissions, and which permission includes which."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from functools import lru_cache
 from itertools import product, starmap
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from schemas.records import Json
 from schemas.state import canonical
 
 URL = "/"  # stands for the API group of a non-resource URL; no real group has this name
+USUAL_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 # The name "" matches the requests that name no object. A subresource always has one.
 _NAMELESS = ("list", "watch", "create", "deletecollection", "escalate")
 
@@ -21,6 +22,9 @@ class Permission(NamedTuple):
     group: str
     resource: str  # `pods`, `pods/exec`, or a URL
     name: str = ""  # if it is for one object only
+
+
+EVERYTHING = Permission("*", "*", "*")
 
 
 def permissions(rules: Json) -> frozenset[Permission]:
@@ -74,3 +78,9 @@ def same_access(one: Json, other: Json) -> bool:
     return first == second or all(
         allows(held, each) for held, wanted in ((first, second), (second, first)) for each in wanted
     )
+
+
+def in_usual_order(verbs: Set[str]) -> list[str]:
+    """A wildcard stands for all the others."""
+    usual = [verb for verb in USUAL_VERBS if verb in verbs]
+    return ["*"] if "*" in verbs else usual + sorted(verbs - set(usual))

@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from recorder.compare.objects.meaning.rbac.rules import URL, Permission
+from recorder.compare.objects.meaning.rbac.rules import EVERYTHING, URL, USUAL_VERBS, Permission, in_usual_order
 from recorder.compare.objects.meaning.verdicts import listed
 
-_VERB_ORDER = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
-_EVERYTHING = Permission("*", "*", "*")
 _MOST_CLAUSES = 2
 
 
@@ -15,7 +13,7 @@ def access_text(permissions: Iterable[Permission], namespace: str | None) -> str
     """Such as `get and list secrets in shop`. What comes first is named first, and the rest may only be counted."""
     ordered = list(permissions)
     where = f" in {namespace}" if namespace else "" if all(one.group == URL for one in ordered) else " cluster-wide"
-    if _EVERYTHING in ordered:
+    if EVERYTHING in ordered:
         return f"do anything{where}"
     verbs_on: dict[str, set[str]] = {}
     for permission in ordered:
@@ -30,8 +28,7 @@ def access_text(permissions: Iterable[Permission], namespace: str | None) -> str
 
 @lru_cache(maxsize=256)
 def _verbs(verbs: frozenset[str]) -> str:
-    ordered = [verb for verb in _VERB_ORDER if verb in verbs] + sorted(verbs.difference(_VERB_ORDER))
-    return "do anything to" if "*" in verbs else listed(ordered, len(_VERB_ORDER))
+    return "do anything to" if "*" in verbs else listed(in_usual_order(verbs), len(USUAL_VERBS))
 
 
 def _target(permission: Permission) -> str:
