@@ -1,6 +1,7 @@
-"""The periods in which snapshots were due and none was taken."""
+"""The schedules that snapshots were taken under, and the periods in which one was due and none was taken."""
 
 import sqlite3
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from recorder.schedule import Schedule
@@ -11,7 +12,7 @@ from schemas.records import Json
 from schemas.state import META, Coverage
 
 GAP = "note:gap"
-_CONFIGS = """SELECT v.until, d.body
+_CONFIGS = """SELECT v.since, v.until, d.body
     FROM slots s CROSS JOIN versions v ON v.slot = s.id JOIN documents d ON d.id = v.document
     WHERE s.cluster = ? AND s.source = ? AND s.subject = ? AND s.view = ? AND s.part = ? ORDER BY v.since DESC"""
 
@@ -20,6 +21,15 @@ class Gap(NamedTuple):
     start: int  # when the snapshot before it ended
     end: int  # when the one after it began
     lasting: bool = False  # there is none after it yet
+
+
+class Scheduled(NamedTuple):
+    """A series of snapshots that were taken under one schedule, or under none."""
+
+    first: int
+    last: int
+    schedule: Schedule
+    timeout: float
 
 
 def gap_note(db: sqlite3.Connection, cluster_id: int, cluster: Cluster, started: int) -> Coverage | None:
@@ -36,25 +46,47 @@ def present_gap(db: sqlite3.Connection, cluster_id: int, now: int, otherwise: Sc
     last = snapshots.latest(db, cluster_id)
     if last is None or now - last.at < 1000:
         return None
-    schedule = recorded_schedule(db, cluster_id) or otherwise
-    timeout = _timeout(states.config(db, cluster_id))
-    return Gap(last.at, now, True) if schedule and now > schedule.missed_from(last.at, timeout) else None
+    recorded = next(schedules_backwards(db, cluster_id))
+    schedule = recorded.schedule or otherwise
+    return Gap(last.at, now, True) if schedule and now > schedule.missed_from(last.at, recorded.timeout) else None
 
 
 def recorded_schedule(db: sqlite3.Connection, cluster_id: int) -> Schedule:
-    """The last snapshot's. One taken by hand has none, and leaves the daemon's in force if that was being kept."""
-    last = snapshots.latest(db, cluster_id)
-    for until, body in db.execute(_CONFIGS, (cluster_id, *states.CONFIG_SLOT)):
+    """The last snapshot's."""
+    return next((item.schedule for item in schedules_backwards(db, cluster_id)), Schedule())
+
+
+def schedules_backwards(db: sqlite3.Connection, cluster_id: int) -> Iterator[Scheduled]:
+    """From the last snapshot back. One taken by hand has none, and is under the daemon's while that is being kept."""
+    latest = snapshots.latest(db, cluster_id)
+    last, by_hand = latest.number if latest else 0, None
+    for since, until, body in db.execute(_CONFIGS, (cluster_id, *states.CONFIG_SLOT)):
         config = documents.decode(body or "{}", dict[str, Json])
-        if schedule := Schedule(config.get("interval"), config.get("cron")):
-            kept = snapshots.numbered(db, cluster_id, until - 1) if until else last
-            in_force = kept and last and last.at <= schedule.missed_from(kept.at, _timeout(config))
-            return schedule if in_force else Schedule()
-    return Schedule()
+        timeout = times.span(config.get("timeout") or Cluster(name="any").timeout) or 0
+        if not (schedule := Schedule(config.get("interval"), config.get("cron"))):
+            by_hand = by_hand or Scheduled(1, last, schedule, timeout)
+            continue
+        reach = until - 1 if until else last
+        if by_hand:
+            reach = _kept_until(db, cluster_id, Scheduled(since, reach, schedule, timeout), last)
+            if reach < last:
+                yield by_hand._replace(first=reach + 1)
+        yield Scheduled(since, reach, schedule, timeout)
+        last, by_hand = since - 1, None
+    if by_hand:
+        yield by_hand
 
 
-def _timeout(config: dict[str, Json]) -> float:
-    return times.span(config.get("timeout") or Cluster(name="any").timeout) or 0
+def _kept_until(db: sqlite3.Connection, cluster_id: int, series: Scheduled, last: int) -> int:
+    """The last snapshot, up to `last`, that was taken before the series had missed one."""
+    number = series.last
+    if ended := snapshots.numbered(db, cluster_id, number):
+        missed = series.schedule.missed_from(ended.at, series.timeout)
+        while number < last and (following := snapshots.numbered(db, cluster_id, number + 1)):
+            if following.at > missed:
+                break
+            number += 1
+    return number
 
 
 def past_gaps(db: sqlite3.Connection, cluster_id: int, start: int, end: int) -> list[Gap]:

@@ -1,6 +1,7 @@
 """The database format, as the statements that lead from each version to the next.
 
-A released step is never edited: a change is a new step. docs/storage.md describes the format.
+A released step is never edited: a change is a new step. That goes for the text of its views too, spaces and all,
+since `verify` compares it with the file's. docs/storage.md describes the format.
 """
 
 from schemas.views import VIEWS
@@ -39,6 +40,7 @@ STEPS: tuple[tuple[str, ...], ...] = (
             cluster INTEGER NOT NULL,
             source TEXT NOT NULL,
             body TEXT NOT NULL,
+            hash BLOB NOT NULL,
             PRIMARY KEY (cluster, source)
         ) WITHOUT ROWID""",
         # Indexes, which the chain can rebuild.
@@ -154,5 +156,3 @@ STEPS: tuple[tuple[str, ...], ...] = (
         *VIEWS,
     ),
 )
-
-FORMAT_VERSION = len(STEPS)

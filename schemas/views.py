@@ -1,6 +1,5 @@
 """The SQL views that users query. Their names and columns never change: see docs/sql.md."""
 
-from schemas.state import INCOMPLETE
 from schemas.stateviews import KEPT, STATE_VIEWS
 from schemas.viewparts import (
     LATEST,
@@ -20,6 +19,7 @@ from schemas.viewparts import (
 )
 
 _D = body("d")
+_INCOMPLETE = "('partial', 'failed', 'denied')"  # not imported, since the text of a view must never move
 _CLUSTER = {"cluster": "c.name"}
 
 
@@ -80,7 +80,7 @@ _SNAPSHOTS = view(
         "started": iso(f"e.at - {field('e.payload', 'took')}"),
         "at": iso("e.at"),
         "tag": field("e.payload", "tag"),
-        "complete": "NOT EXISTS " + of_coverage("1", "e.snapshot", f"{field(body('cd'), 'outcome')} IN {INCOMPLETE}"),
+        "complete": "NOT EXISTS " + of_coverage("1", "e.snapshot", f"{field(body('cd'), 'outcome')} IN {_INCOMPLETE}"),
         "hash": "lower(hex(e.hash))",
     },
     "cluster_index c CROSS JOIN chain e INDEXED BY chain_by_number ON e.cluster = c.id AND e.type = 'snapshot'",

@@ -8,12 +8,9 @@ from typing import NamedTuple
 
 from recorder import gaps
 from recorder.schedule import Schedule
-from recorder.store import snapshots, spans, states
+from recorder.store import snapshots, spans
 from recorder.store.clusters import ClusterRow
 from recorder.store.spans import Choice
-from schemas import times
-from schemas.config import Cluster
-from schemas.records import Json
 
 _UNSCHEDULED = Schedule("5m")  # how long the last snapshot stands, when no schedule was recorded
 _LONG_SILENCE = 2 * 3_600_000
@@ -63,19 +60,14 @@ def _watches(db: sqlite3.Connection, cluster: ClusterRow) -> Iterator[Watch]:
         return
     taken.reverse()
     first, last = cluster.first, cluster.first + len(taken) - 1
-    own = spans.chosen(
-        db, cluster.id, first, last, [Choice(states.CONFIG_SLOT.subject), Choice("coverage", "", gaps.GAP)]
-    )
-    breaks = {span.since for span in own if span.slot.source == gaps.GAP}
-    schedule = Schedule()
-    for span in (span for span in own if span.slot == states.CONFIG_SLOT):
-        config = spans.content(db, span.document, dict[str, Json]) if not span.erased else {}
-        schedule = Schedule(config.get("interval"), config.get("cron"))
-        longest = _longest(schedule, times.span(config.get("timeout") or Cluster(name="any").timeout) or 0)
-        for number in range(max(span.since, first) + 1, min(span.until or last, last) + 1):
+    breaks = {span.since for span in spans.chosen(db, cluster.id, first, last, [Choice("coverage", "", gaps.GAP)])}
+    for series in gaps.schedules_backwards(db, cluster.id):
+        longest = _longest(series.schedule, series.timeout)
+        for number in range(max(series.first, first) + 1, min(series.last + 1, last) + 1):
             before, at = taken[number - first - 1], taken[number - first]
             if at <= before or (at - before > longest and _started(db, cluster, number) - before > longest):
                 breaks.add(number)
+    schedule = gaps.recorded_schedule(db, cluster.id)
     starts = sorted({first, *(number for number in breaks if number > first)})
     for low, high in zip(starts, [*starts[1:], last + 1], strict=True):
         ended = taken[high - first - 1]

@@ -106,7 +106,7 @@ def _history(path: Path) -> _History:
         return msgspec.json.decode(history_file(path).read_bytes(), type=_History)
     except FileNotFoundError:
         return _History(1, [], [])
-    except msgspec.DecodeError:
+    except (ValueError, RecursionError):
         problem = "not a list of public keys that this cprec knows. Restore it, or delete it to go on without them."
         raise FileError(str(history_file(path)), None, problem) from None
 

@@ -5,17 +5,18 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from recorder.store import indexes
-from recorder.store.chain import Link
+from recorder.store import documents, indexes
+from recorder.store.chain import Hash, Link
+from recorder.store.documents import hash_of
 
-_HASH = "(SELECT lower(hex(hash)) FROM documents WHERE id = {})".format
+Carried = tuple[int, str, int, int, str]  # a whole entry: seq, type, at, snapshot and payload
 
 
 class Base(Struct, frozen=True):
     through: int  # the last entry that was removed
-    previous: str  # its hash
+    previous: Hash  # its hash
     first: int  # the snapshot with which the chain goes on
-    carried: Sequence[tuple[int, str, int, int, str]]  # whole entries: seq, type, at, snapshot and payload
+    carried: Sequence[Carried]
     # Index rows as they stood after entry `through`, with documents by their hashes.
     versions: Sequence[tuple[str, str, str, str, int, int | None, str]]
     findings: Sequence[tuple[str, int, int, str, int, int, str | None, str, str | None]]
@@ -25,11 +26,12 @@ class Base(Struct, frozen=True):
 
 
 _ROWS = {
-    "versions": f"""SELECT source, subject, view, part, since, iif(until <= :first, until, NULL), {_HASH("v.document")}
-        FROM versions v JOIN slots s ON s.id = v.slot WHERE v.cluster = :cluster AND since < :first""",
-    "findings": f"""SELECT id, since, episode, state, first_seen, changed, note, {_HASH("f.document")},
-        {_HASH("f.waiver")} FROM finding_versions f WHERE cluster = :cluster AND since <= :through""",
-    "waivers": f"""SELECT {_HASH("w.document")}, since, state
+    "versions": f"""SELECT source, subject, view, part, since, iif(until <= :first, until, NULL),
+        {hash_of("v.document")} FROM versions v JOIN slots s ON s.id = v.slot
+        WHERE v.cluster = :cluster AND since < :first""",
+    "findings": f"""SELECT id, since, episode, state, first_seen, changed, note, {hash_of("f.document")},
+        {hash_of("f.waiver")} FROM finding_versions f WHERE cluster = :cluster AND since <= :through""",
+    "waivers": f"""SELECT {hash_of("w.document")}, since, state
         FROM waiver_versions w WHERE cluster = :cluster AND since <= :through""",
     "remnants": "SELECT kind, key, number FROM remnants WHERE cluster = :cluster",
     "landmarks": "SELECT snapshot, seq, at, started, tag FROM landmarks WHERE cluster = :cluster",
@@ -41,13 +43,23 @@ def stored(db: sqlite3.Connection, cluster: int) -> str | None:
     return row[0] if row else None
 
 
+def load(db: sqlite3.Connection, cluster: int) -> Base | None:
+    body = stored(db, cluster)
+    return None if body is None else documents.decode(body, Base)
+
+
+def carried(db: sqlite3.Connection, cluster: int) -> Sequence[Carried]:
+    found = load(db, cluster)
+    return found.carried if found else ()
+
+
 def of_indexes(
     db: sqlite3.Connection,
     cluster: int,
     through: int,
     previous: bytes,
     first: int,
-    carried: Sequence[tuple[int, str, int, int, str]],
+    carried: Sequence[Carried],
 ) -> Base:
     """From indexes that have been pruned: each of their rows from before the cut is one that must stay."""
     values = {"cluster": cluster, "through": through, "first": first}

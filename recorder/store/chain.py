@@ -1,16 +1,19 @@
 """The entries of a cluster's chain, and the hashes that bind them. This is the stored format: see docs/storage.md."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from schemas.findings import FindingState
 from schemas.state import Slot, canonical, digest
 from schemas.waivers import Force
 
 BEFORE_FIRST = bytes(32)
+TIMES = range(-62_135_596_800_000, 253_402_300_800_000)  # the milliseconds that a date can show
+Time = Annotated[int, Meta(ge=TIMES.start, lt=TIMES.stop)]
+Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
 
 class ClusterEvent(Struct, frozen=True, omit_defaults=True):

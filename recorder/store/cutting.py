@@ -3,10 +3,7 @@
 import json
 import sqlite3
 
-import msgspec
-
 from recorder.store import base, chain, indexes, keepsakes, writer
-from recorder.store.base import Base
 from recorder.store.chain import Prune
 from recorder.store.clusters import ClusterRow
 from recorder.store.snapshots import Snapshot
@@ -33,10 +30,7 @@ def cut(db: sqlite3.Connection, cluster: ClusterRow, boundary: Snapshot, at: int
     (previous,) = db.execute("SELECT hash FROM chain WHERE cluster = ? AND seq = ?", (cluster.id, through)).fetchone()
     kept, carried = keepsakes.chosen(db, cluster, boundary), _carried(db, cluster.id, through)
     values = {"cluster": cluster.id, "through": through, "first": boundary.number, "states": json.dumps(kept.states)}
-    used = " UNION ".join(
-        f"SELECT {item.column} FROM {item.table} WHERE cluster = :cluster" for item in indexes.REFERENCES.values()
-    )
-    candidates = db.execute(used, values).fetchall()
+    candidates = db.execute(indexes.USED, values).fetchall()
     for table, condition in _GOING.items():
         db.execute(f"DELETE FROM {table} WHERE cluster = :cluster AND {condition}", values)
     removed = db.executemany(f"DELETE FROM documents WHERE id = ? AND {indexes.UNUSED}", candidates).rowcount
@@ -47,12 +41,11 @@ def cut(db: sqlite3.Connection, cluster: ClusterRow, boundary: Snapshot, at: int
     return removed
 
 
-def _carried(db: sqlite3.Connection, cluster: int, through: int) -> list[tuple[int, str, int, int, str]]:
-    earlier = base.stored(db, cluster)
+def _carried(db: sqlite3.Connection, cluster: int, through: int) -> list[base.Carried]:
     types = [name for name, kind in chain.TYPES.items() if kind.when_pruned == "carried"]
     rows = db.execute(
         """SELECT seq, type, at, snapshot, payload FROM chain
         WHERE cluster = ? AND seq <= ? AND type IN (SELECT value FROM json_each(?)) ORDER BY seq""",
         (cluster, through, json.dumps(types)),
     )
-    return [*(msgspec.json.decode(earlier, type=Base).carried if earlier else ()), *rows]
+    return [*base.carried(db, cluster), *rows]

@@ -186,14 +186,14 @@ def _reading_mode(path: Path) -> str:
 
 
 def _format_version(db: sqlite3.Connection, path: Path) -> int:
-    application, version, page_size, tables = db.execute(
-        """SELECT *, (SELECT count(*) FROM sqlite_master)
-        FROM pragma_application_id, pragma_user_version, pragma_page_size"""
-    ).fetchone()
+    # These need no schema, and a newer format's may be beyond this SQLite.
+    application, version, page_size = (
+        db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version", "page_size")
+    )
     # SQLite pads a last page that is cut short. Beside a WAL, that is a checkpoint which will be made again.
     if files.size(path) % page_size and not files.size(files.beside(path, "-wal")):
         raise DamagedError(f"{path}: the file is cut short. {_DAMAGED}")
-    if tables and application != APPLICATION_ID:
+    if application != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchone():
         raise CprecError(f"{path}: this is another program's database, and was left alone. Name another file.")
     if version > len(STEPS):
         raise CprecError(

@@ -38,6 +38,11 @@ def body_or_outline(alias: str) -> str:
     return f"coalesce({alias}.body, (SELECT outline FROM redactions WHERE hash = {alias}.hash))"
 
 
+def hash_of(column: str) -> str:
+    """SQL for the hash, in hex, of the document whose id is in that column."""
+    return f"(SELECT lower(hex(hash)) FROM documents WHERE id = {column})"
+
+
 def require_redacted(db: sqlite3.Connection, content_hash: bytes) -> None:
     """Of a document without a body, which may also be damage."""
     if not db.execute("SELECT 1 FROM redactions WHERE hash = ?", (content_hash,)).fetchone():
@@ -47,5 +52,5 @@ def require_redacted(db: sqlite3.Connection, content_hash: bytes) -> None:
 def decode(body: str | None, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(body or "", type=shape)
-    except (msgspec.DecodeError, TypeError) as error:
+    except (msgspec.DecodeError, RecursionError, TypeError) as error:
         raise DamagedError(f"a stored document cannot be read ({error}). Run `cprec verify`.") from error

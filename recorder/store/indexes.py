@@ -1,4 +1,7 @@
-"""What each chain entry does to the index tables. Recording and `verify` share it, so they cannot disagree."""
+"""What each chain entry does to the index tables. Recording and `verify` share it, so they cannot disagree.
+
+So this is part of the stored format, down to the wording of a note: with other rows, older files would fail `verify`.
+"""
 
 import sqlite3
 from collections.abc import Sequence
@@ -44,6 +47,10 @@ REFERENCES = {
     "waiver": Reference("waiver_versions", "document", "seq", "until IS NULL AND state != 'withdrawn'"),
     "write": Reference("writes", "document", "seq", "false"),
 }
+# The ids of the documents that `:cluster` has used.
+USED = " UNION ".join(
+    f"SELECT {item.column} FROM {item.table} WHERE cluster = :cluster" for item in REFERENCES.values()
+)
 # Of a row of `documents`.
 UNUSED = " AND ".join(
     f"NOT EXISTS (SELECT 1 FROM main.{item.table} WHERE {item.column} = documents.id)" for item in REFERENCES.values()
@@ -140,11 +147,7 @@ def _finding(
     key = (link.cluster, event.id)
     waiver = document_id(db, event.waiver) if isinstance(event, FindingEvent) and event.waiver else None
     reason = document_id(db, event.reason) if isinstance(event, AckEvent) else None
-    since, first_seen, earlier = db.execute(_LAST_EVENT, (*key, event.episode)).fetchone() or (
-        0,
-        link.at,
-        None,
-    )
+    since, first_seen, earlier = db.execute(_LAST_EVENT, (*key, event.episode)).fetchone() or (0, link.at, None)
     db.execute(
         "UPDATE finding_versions SET until = ? WHERE cluster = ? AND id = ? AND since = ?",
         (link.seq, *key, since),

@@ -1,11 +1,10 @@
 """The fingerprint key, which is kept outside the database so that a copy of that reveals nothing."""
 
-import os
 import secrets
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from recorder.store import files
 from schemas.errors import FileError
 from schemas.secrets import Fingerprinter
 
@@ -29,9 +28,6 @@ def fingerprinter(path: Path, create: bool) -> Fingerprinter:
 
 def _create(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=f".{path.name}.") as file:
-        file.write(secrets.token_hex(_KEY_BYTES) + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-        with suppress(FileExistsError):  # another process came first, and its key stands
-            os.link(file.name, path)
+    with files.draft(path) as made, suppress(FileExistsError):  # another process came first, and its key stands
+        made.write_text(secrets.token_hex(_KEY_BYTES) + "\n")
+        files.publish(made, path)

@@ -12,7 +12,7 @@ from recorder.store.base import Base
 from recorder.store.chain import Link, Payload, Prune, SnapshotTaken
 from schemas.state import Slot, digest
 
-_UNREADABLE = (AttributeError, KeyError, TypeError, ValueError, msgspec.DecodeError, sqlite3.IntegrityError)
+_UNREADABLE = (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError, sqlite3.IntegrityError)
 _MANY = 200  # changes at once, beyond which sorting anew is the faster
 
 
@@ -67,6 +67,8 @@ class Walk:
         shape = bytes if link.type == "snapshot" else type(None)
         if not isinstance(link.root, shape) or link.hash(self.previous) != stored_hash:
             raise BrokenError(f"entry {self.seq} does not match its hash")
+        if not isinstance(link.at, int) or link.at not in chain.TIMES:
+            raise BrokenError(f"entry {self.seq} has no valid time")
         try:
             payload = link.decoded()
             if self.tree and isinstance(payload, SnapshotTaken) and (payload.set or payload.drop):

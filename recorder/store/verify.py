@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from recorder.store import indexes
+from recorder.store import indexes, writes
 from recorder.store.replay import BrokenError, Head, replay
 from schemas.migrations import STEPS
 from schemas.state import digest
@@ -43,6 +43,11 @@ def verify(db: sqlite3.Connection, progress: Callable[[str], None]) -> Verdict:
     ).fetchone()
     verdict.problems += (*_altered_documents(db), *_unaccounted_erasures(db))
     names = dict(db.execute("SELECT id, name FROM cluster_index"))
+    verdict.problems += (
+        f"{names.get(cluster, f'cluster {cluster}')}: the cursor of {source} does not match its hash. "
+        "Delete its row from the table cursors, and that log is read again"
+        for cluster, source in writes.altered_cursors(db)
+    )
     _shadow_indexes(db)
     whole = True
     for (cluster,) in db.execute("SELECT cluster FROM chain UNION SELECT cluster FROM bases").fetchall():
@@ -75,12 +80,8 @@ def chain_problems(db: sqlite3.Connection, cluster: int, roots: bool = True) -> 
 
 def cluster_problems(db: sqlite3.Connection, cluster: int) -> list[str]:
     """Any edit to one cluster's rows or to a document that it uses, at any time. It trusts the roots, for speed."""
-    used = " UNION ".join(
-        f"SELECT {item.column} FROM {item.table} WHERE cluster = {cluster}" for item in indexes.REFERENCES.values()
-    )
-    among = f"IN ({used})"
     found = chain_problems(db, cluster, roots=False)
-    return found or [*_altered_documents(db, among), *_unaccounted_erasures(db, f"= {cluster}")]
+    return found or [*_altered_documents(db, cluster), *_unaccounted_erasures(db, f"= {cluster}")]
 
 
 def schema_problems(db: sqlite3.Connection) -> Iterator[str]:
@@ -108,9 +109,10 @@ def _definitions(db: sqlite3.Connection) -> dict[tuple[str, str], str]:
     return {(kind, name): text for kind, name, text in rows}
 
 
-def _altered_documents(db: sqlite3.Connection, among: str = "IS NOT NULL") -> Iterator[str]:
-    query = f"SELECT id, hash, CAST(body AS BLOB), typeof(body) FROM documents WHERE body IS NOT NULL AND id {among}"
-    for number, content_hash, body, kind in db.execute(query):
+def _altered_documents(db: sqlite3.Connection, cluster: int | None = None) -> Iterator[str]:
+    among = "" if cluster is None else f"AND id IN ({indexes.USED})"
+    query = f"SELECT id, hash, CAST(body AS BLOB), typeof(body) FROM documents WHERE body IS NOT NULL {among}"
+    for number, content_hash, body, kind in db.execute(query, {"cluster": cluster}):
         if kind != "text" or digest(body) != content_hash:
             yield f"document {number} does not match its hash"
 

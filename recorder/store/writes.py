@@ -78,9 +78,20 @@ def add(db: sqlite3.Connection, cluster_id: int, at: int, source: str, writes: I
 
 
 def cursors(db: sqlite3.Connection, cluster_id: int) -> dict[str, Json]:
-    rows = db.execute("SELECT source, body FROM cursors WHERE cluster = ?", (cluster_id,))
-    return {source: documents.decode(body, object) for source, body in rows}
+    """An altered one could pass over writes, so it is left out, and its log is read again."""
+    rows = db.execute("SELECT * FROM cursors WHERE cluster = ?", (cluster_id,))
+    return {row[1]: documents.decode(row[2], object) for row in rows if _cursor_hash(*row[:3]) == row[3]}
 
 
 def set_cursor(db: sqlite3.Connection, cluster_id: int, source: str, cursor: Json) -> None:
-    db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?, ?)", (cluster_id, source, canonical(cursor).decode()))
+    row = (cluster_id, source, canonical(cursor).decode())
+    db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?, ?, ?)", (*row, _cursor_hash(*row)))
+
+
+def altered_cursors(db: sqlite3.Connection) -> list[tuple[int, str]]:
+    """Each one's cluster and source."""
+    return [row[:2] for row in db.execute("SELECT * FROM cursors") if _cursor_hash(*row[:3]) != row[3]]
+
+
+def _cursor_hash(cluster_id: int, source: str, body: str) -> bytes:
+    return digest(f"{cluster_id} {source}\n{body}".encode())

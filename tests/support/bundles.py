@@ -7,14 +7,18 @@ from recorder.compare.advance import advance
 from recorder.evidence import signing
 from recorder.evidence.bundle import format, writing
 from recorder.setup import find_setup
-from recorder.store import clusters, database, snapshots, states, writer
+from recorder.store import clusters, database, snapshots, states, writer, writes
+from recorder.store.chain import Acknowledgement, AlertSent
 from recorder.upkeep import leaks
 from recorder.upkeep.prune import Pruner
 from recorder.upkeep.redact import Redactor
 from schemas import times
+from schemas.audit import Write
+from schemas.findings import Finding, Transition
 from schemas.rules.model import shipped
 from schemas.state import State
-from tests.support.histories import DAY, seen
+from schemas.waivers import Exclusion
+from tests.support.histories import DAY, add, seen
 from tests.support.world import cprec
 
 NEW_YEAR = 1_735_689_600_000  # 2025-01-01
@@ -79,6 +83,26 @@ class Estate:
         content = [(name, [body]) for name, body in members.items() if name not in (format.MANIFEST, format.SIGNATURE)]
         writing.pack(self.zip, content, self.signer)
         return self.zip
+
+
+def with_every_entry(folder):
+    """With a row in every table, and an entry of every type."""
+    estate = Estate(folder).record("prod", [0, 1], gone=1).record("prod", [2, 3], t="leak-me")
+    finding, exclusion = Finding(kind="reset", subject="Thing/day", severity="low", message="m"), Exclusion(reason="r")
+    with database.writable(estate.path) as db, database.transaction(db):
+        row, at = clusters.named(db, "prod"), day(4)
+        add(db, "prod", at, seen(day=4), tag="tagged")
+        writer.set_waivers(db, row.id, at, [exclusion])
+        writer.add_transitions(
+            db, row, at, [Transition(finding, "open"), Transition(finding, "waived", "n", exclusion)]
+        )
+        writer.append(db, row.id, at, AlertSent("hook", "opened", ((finding.id("prod"), 1),)))
+        writer.append(db, row.id, at, Acknowledgement(finding.id("prod"), 1, "seen", "me"))
+        writes.add(db, row.id, at, "audit:file", [Write(id="1", at=at, subject="Thing/day", verb="update", actor="a")])
+        writes.set_cursor(db, row.id, "audit:file", {"offset": 7})
+    estate.redact("leak-me", 5)
+    estate.prune("prod", 4, 6)
+    return estate.record("prod", [7])
 
 
 def members_of(path):

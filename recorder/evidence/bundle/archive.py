@@ -64,8 +64,8 @@ class Archive:
         if (size, crc) != (member.size, member.crc):
             raise RefusedError(f"{name} is damaged")
 
-    def read(self, name: str) -> bytes:
-        if self.members[name].size > _LONGEST_PIECE:
+    def read(self, name: str, longest: int = _LONGEST_PIECE) -> bytes:
+        if self.members[name].size > longest:
             raise RefusedError(f"{name} is oversized")
         return b"".join(self.chunks(name))
 

@@ -17,6 +17,7 @@ from recorder.store.replay import BrokenError
 from schemas.errors import CprecError
 
 _LINE = re.compile(rb"([0-9a-f]{64})  ([!-~]+)")
+_LONGEST_UNSIGNED = 2**23  # of what is read before the signature holds: enough for 20,000 clusters
 
 
 @dataclass
@@ -58,8 +59,9 @@ def _signed(archive: Archive, trusted: Collection[bytes], verdict: Verdict) -> t
     """The manifest, once it is known to be the signer's. No large member is unpacked before that."""
     if lacking := [name for name in (INDEX, MANIFEST, SIGNATURE) if name not in archive.members]:
         raise RefusedError(f"it lacks {', '.join(lacking)}")
-    signed, manifest = msgspec.json.decode(archive.read(INDEX), type=format.Versioned), archive.read(MANIFEST)
-    if not trust.holds(signed.signer.key, archive.read(SIGNATURE), manifest):
+    index, manifest, signature = (archive.read(name, _LONGEST_UNSIGNED) for name in (INDEX, MANIFEST, SIGNATURE))
+    signed = msgspec.json.decode(index, type=format.Versioned)
+    if not trust.holds(signed.signer.key, signature, manifest):
         raise RefusedError(f"the signature does not match {MANIFEST}")
     verdict.voucher = signed.signer.voucher(trusted)
     if trusted and not verdict.voucher:

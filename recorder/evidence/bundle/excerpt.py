@@ -9,25 +9,24 @@ from msgspec import Raw
 from recorder.evidence.bundle import extent, format, uses
 from recorder.evidence.bundle.format import Entry, Erasure, StandingFinding, StandingWaiver, Start, Stored
 from recorder.evidence.report.scope import Scope, identity_after, is_retired_after
-from recorder.store import base, chain, documents, snapshots
-from recorder.store.base import Base
+from recorder.store import base, chain, snapshots
 from recorder.store.chain import Link, Redaction, SnapshotTaken, WaiverEvent
 from recorder.store.clusters import ClusterRow
 from recorder.store.database import DamagedError
+from recorder.store.documents import hash_of
 from schemas.state import META, Coverage, digest
 
-_HASH = "(SELECT lower(hex(hash)) FROM documents WHERE id = {})".format
 _STANDING = "cluster = :cluster AND since <= :seq AND (until IS NULL OR until > :seq)"
 _SLOTS = f"""
-    SELECT source, subject, view, part, {_HASH("v.document")} FROM versions v JOIN slots s ON s.id = v.slot
+    SELECT source, subject, view, part, {hash_of("v.document")} FROM versions v JOIN slots s ON s.id = v.slot
     WHERE v.cluster = :cluster AND since <= :first AND (until IS NULL OR until > :first) ORDER BY 1, 2, 3, 4
 """
 _FINDINGS = f"""
-    SELECT f.id, episode, state, first_seen, {_HASH("f.document")}, {_HASH("f.waiver")} FROM finding_versions f
+    SELECT f.id, episode, state, first_seen, {hash_of("f.document")}, {hash_of("f.waiver")} FROM finding_versions f
     WHERE {_STANDING} AND state IN ('open', 'waived') ORDER BY 1, 2
 """
 _WAIVERS = f"""
-    SELECT {_HASH("w.document")}, state, (SELECT at FROM chain WHERE cluster = :cluster AND seq = w.since)
+    SELECT {hash_of("w.document")}, state, (SELECT at FROM chain WHERE cluster = :cluster AND seq = w.since)
     FROM waiver_versions w WHERE {_STANDING} AND state != 'withdrawn' ORDER BY 1
 """
 _ROWS_AT_ONCE = 1000
@@ -39,8 +38,7 @@ class Excerpt:
 
     def __init__(self, db: sqlite3.Connection, cluster: ClusterRow, start: int, end: int) -> None:
         self._db, self._cluster = db, cluster
-        stored = base.stored(db, cluster.id)
-        self._base = documents.decode(stored, Base) if stored else None
+        self._base = base.load(db, cluster.id)
         self._scope = Scope(db, cluster, start, end)
         self._last = extent.last_entry(self._scope)
         self._start = self._starting(start)

@@ -41,16 +41,20 @@ class _Reader:
         self._archive, self._cluster, self._wanted = archive, cluster, wanted
         self._paths = format.paths(cluster.uid)
         self._start = start = msgspec.json.decode(archive.read(self._paths.start), type=Start)
-        self._walk = Walk(bytes.fromhex(start.previous), start.seq, start.snapshot, Tree(start.slots))
+        tree = Tree(start.slots)
+        self._first_root = tree.root  # before the first entry's changes, which would hide false slots
+        self._walk = Walk(bytes.fromhex(start.previous), start.seq, start.snapshot, tree)
         self._used = uses.at_start(start)
         self._redactions: set[tuple[int, str]] = set()
         self._reaches_back = False  # to the period's start; after a step of the clock, not with its first entry
 
     def checked(self, index: Index) -> Checked:
         start, walk = self._start, self._walk
-        if start.seq <= 0 and (start.seq, walk.previous, start.snapshot) != (0, chain.BEFORE_FIRST, 0):
+        if start.seq <= 0 and start != Start(0, chain.BEFORE_FIRST.hex(), 0, False, []):
             raise BrokenError("its chain does not start as a chain does")
         held = self._follow(index.start)
+        if len({slot[:4] for slot in start.slots}) < len(start.slots) or (start.slots and held.first_at is None):
+            raise BrokenError("no root hash proves the state at its start")
         if start.seq and not (start.pruned or self._reaches_back):
             raise BrokenError("its chain starts later than the period, and no prune accounts for that")
         result = Checked(held, walk.previous.hex(), start.snapshot + 1, walk.snapshot, start.pruned)
@@ -67,7 +71,7 @@ class _Reader:
             payload = walk.step(link, bytes.fromhex(entry.hash))
             if first_at is None:
                 first_at = entry.at
-                if start.seq and entry.type != "snapshot":
+                if start.seq and root != self._first_root:
                     raise BrokenError("no root hash proves the state at its start")
                 if not start.seq and not (isinstance(payload, ClusterEvent) and payload.uid == self._cluster.uid):
                     raise BrokenError("its chain is another cluster's")

@@ -5,12 +5,12 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, Raw, Struct
 
 from recorder.evidence.trust import Signatory
+from recorder.store.chain import Hash, Time
 
 VERSION = 1
 INDEX = "bundle.json"
 MANIFEST = "manifest.sha256"  # as `sha256sum` writes it, of every member but itself and its signature
 SIGNATURE = "manifest.sig"
-Time = Annotated[int, Meta(ge=-62_135_596_800_000, lt=253_402_300_800_000)]  # what a date can show
 
 
 class Excerpted(Struct, frozen=True):
@@ -21,7 +21,7 @@ class Excerpted(Struct, frozen=True):
 class Versioned(Struct, frozen=True):
     """What every later format will have too."""
 
-    format: int
+    format: Annotated[int, Meta(ge=1)]
     signer: Signatory
 
 
@@ -51,7 +51,7 @@ class Start(Struct, frozen=True):
     """Where an excerpt of a chain begins."""
 
     seq: int  # of the entry before it, or 0
-    previous: str  # that entry's hash
+    previous: Hash  # that entry's hash
     snapshot: int  # the last one before it
     pruned: bool  # whether a prune has removed part of the period
     slots: list[tuple[str, str, str, str, str]]  # the state at its first snapshot, which that one's root proves

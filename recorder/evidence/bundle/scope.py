@@ -8,7 +8,6 @@ import msgspec
 
 from recorder.forensics import instants
 from recorder.store import base, clusters, documents, snapshots
-from recorder.store.base import Base
 from recorder.store.clusters import ClusterRow
 from schemas import times
 from schemas.errors import CprecError
@@ -76,8 +75,8 @@ def _time(db: sqlite3.Connection, chosen: Sequence[ClusterRow], text: str | None
 
 
 def _created(db: sqlite3.Connection, cluster: ClusterRow) -> int:
-    if pruned := base.stored(db, cluster.id):
-        return documents.decode(pruned, Base).carried[0][2]
+    if carried := base.carried(db, cluster.id):
+        return carried[0][2]
     return int(db.execute("SELECT coalesce(min(at), 0) FROM chain WHERE cluster = ?", (cluster.id,)).fetchone()[0])
 
 

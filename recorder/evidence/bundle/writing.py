@@ -17,6 +17,7 @@ from recorder.evidence.bundle.scope import Scope
 from recorder.evidence.report.members import members as report_members
 from recorder.setup import Setup
 from recorder.store import clusters, files, verify
+from recorder.upkeep.ownfiles import require_replaceable
 from schemas.errors import CprecError
 from schemas.state import canonical
 
@@ -28,14 +29,7 @@ _TOO_LARGE = "it would be too large for `cprec verify`. Export fewer clusters at
 
 
 def check_destination(setup: Setup, path: Path, force: bool) -> None:
-    key = signing.key_file(setup)
-    own = [files.beside(setup.database, suffix) for suffix in ("", files.ID, *files.SIDECARS)]
-    own += (key, signing.history_file(key), setup.key_file, setup.waivers_file)
-    for kept in filter(None, (*own, setup.config_file)):
-        if path.resolve() == kept.resolve():
-            raise CprecError(f"{path}: this is the database, or a file that goes with it. Name another.")
-    if path.exists() and not path.is_file():
-        raise CprecError(f"{path}: this is a folder or a device. Name a file.")
+    require_replaceable(setup, path)
     if os.path.lexists(path) and not force and not _is_bundle(path):
         raise CprecError(f"{path}: it exists, and is no bundle. Name another file, or give --force to replace it.")
 

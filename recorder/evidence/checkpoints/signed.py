@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -12,13 +13,14 @@ import msgspec
 from msgspec import Meta, Struct
 
 from recorder.evidence import trust
-from recorder.evidence.bundle.format import Time
 from recorder.evidence.signing import Signer
 from recorder.evidence.trust import Signatory
-from schemas.errors import CprecError, FileError
+from recorder.store.chain import Time
+from schemas.errors import FileError
 from schemas.state import canonical
 
 _VERSION = 1
+_MOST_FAULTS = 100  # in one file. Each takes time by its place in the file, and more would tell nothing new.
 _PREFIX = b"cprec checkpoint\n"  # so that no other signed text can pass for one
 _BETWEEN = re.compile(r"[\s,\[\]]*")  # a receiver may keep them as lines, indented, or in an array
 _HEADS = """
@@ -35,8 +37,11 @@ class Head(Struct, frozen=True, gc=False):
     at: Time  # the entry's
 
 
-class Checkpoint(Struct, frozen=True):
-    format: int
+class _Versioned(Struct, frozen=True):
+    format: Annotated[int, Meta(ge=1)]
+
+
+class Checkpoint(_Versioned, frozen=True):
     at: Time
     heads: tuple[Head, ...]  # all of them under one signature, so that none can be left out
 
@@ -69,9 +74,11 @@ def read(paths: Sequence[Path], trusted: Collection[bytes]) -> Found:
         before = len(found.checkpoints) + len(found.problems)
         listed = (item for item in path.rglob("[!.]*") if item.is_file())
         for file in sorted(listed) if path.is_dir() else [path]:
-            for number, value in _values(file.read_text("utf-8-sig", errors="replace")):
-                if problem := _add(found, value, trusted):
-                    found.problems.append(f"{file}:{number}: {problem}")
+            values = _values(file.read_text("utf-8-sig", errors="replace"))
+            faults = (
+                f"{file}:{line}: {fault}" for line, value in values if (fault := _add(found, file, value, trusted))
+            )
+            found.problems += islice(faults, _MOST_FAULTS)
         if before == len(found.checkpoints) + len(found.problems):
             raise FileError(str(path), None, "there is no checkpoint in it. Name the copy that the receiver kept.")
     found.checkpoints.sort(key=lambda item: item.at)
@@ -90,15 +97,16 @@ def _values(text: str) -> Iterator[tuple[int, object]]:
         yield number, value
 
 
-def _add(found: Found, value: object, trusted: Collection[bytes]) -> str | None:
+def _add(found: Found, file: Path, value: object, trusted: Collection[bytes]) -> str | None:
     try:
         envelope = msgspec.convert(value, _Envelope)
         if not trust.holds(envelope.signer.key, envelope.signature, _PREFIX + canonical(envelope.checkpoint)):
             return "the checkpoint does not match its signature"
         if trusted and not envelope.signer.voucher(trusted):
             return f"the checkpoint is {trust.stranger(envelope.signer.key)}"
-        if envelope.checkpoint.get("format") != _VERSION:
-            raise CprecError("a checkpoint is of a newer format than this cprec knows. Upgrade cprec.")
+        if (version := msgspec.convert(envelope.checkpoint, _Versioned).format) > _VERSION:
+            newer = f"a checkpoint's format ({version}) is newer than this cprec knows ({_VERSION}). Upgrade cprec."
+            raise FileError(str(file), None, newer)
         found.checkpoints.append(msgspec.convert(envelope.checkpoint, Checkpoint))
     except (ValueError, RecursionError):
         return "this is not a checkpoint"

@@ -9,7 +9,6 @@ from recorder.controls.watches import watches_over
 from recorder.evidence.report import model
 from recorder.evidence.report.scope import Scope
 from recorder.gaps import GAP
-from recorder.schedule import Schedule
 from recorder.store import snapshots
 from recorder.unchecked import unchecked
 from schemas import times
@@ -54,7 +53,7 @@ def snapshot_times(scope: Scope) -> list[int]:
 def coverage(scope: Scope, taken: list[int]) -> model.Coverage:
     holes = sorted({hole for hole in _holes(scope) if hole.start < hole.end})
     unrecorded, lacking = _length(hole for hole in holes if not hole.source), _length(holes)
-    schedules = [Schedule(config.get("interval"), config.get("cron")) for _, config in scope.configs]
+    schedules = [series.schedule for series in scope.schedules]
     last = scope.last.number if scope.last else 0
     standing = [item for span, item in scope.reads if span.since <= last < (span.until or last + 1)]
     blind_to = unchecked(scope.config, standing, {"unmanaged": 0}, all(schedules)) if scope.config else ()

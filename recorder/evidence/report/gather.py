@@ -116,5 +116,6 @@ def _change(entry: Entry, code: model.Code) -> model.Change:
         actor=entry.attribution.actor,
         confidence=entry.attribution.confidence,
         evidence=entry.attribution.evidence,
+        recreated=entry.recreated,
         code=code,
     )

@@ -89,6 +89,7 @@ class Change(Struct, frozen=True, gc=False):
     actor: str
     confidence: str
     evidence: str | None
+    recreated: bool  # the two values are of two clusters of one name
     code: Code
 
 

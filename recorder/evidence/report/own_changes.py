@@ -1,6 +1,7 @@
 """Changes to the recorder itself: whoever narrows what it reads or reports must leave a trace."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from itertools import pairwise
 from typing import Literal
 
@@ -30,7 +31,7 @@ _ACTIONS = {
 
 
 def own_changes(scope: Scope, terms: Iterable[Term]) -> list[OwnChange]:
-    found = (*_life(scope), *_exclusions(terms), *_config(scope), *_rules(scope), *_upkeep(scope))
+    found = (*_life(scope), *_exclusions(terms), *_config(scope), *_schedules(scope), *_rules(scope), *_upkeep(scope))
     start = times.iso(scope.start)
     return sorted((change for change in found if change.at >= start), key=lambda change: change.at)
 
@@ -61,8 +62,17 @@ def _config(scope: Scope) -> Iterator[OwnChange]:
             yield OwnChange(at, "config", "The config changed, and a version of it was redacted")
             continue
         for name, before, after in _differences(paths.flatten(old), paths.flatten(new)):
-            if name != "name":  # a rename has its own entry
+            if name not in ("name", "interval", "cron"):  # a rename and a new schedule have their own entries
                 yield OwnChange(at, _AREAS.get(paths.split(name)[0], "reading"), f"`{name}` changed", before, after)
+
+
+def _schedules(scope: Scope) -> Iterator[OwnChange]:
+    """Not from the config alone, which has no schedule in each snapshot that is taken by hand."""
+    erased = [span for span, _ in scope.configs if span.erased]
+    for old, new in pairwise(scope.schedules):
+        if not any(span.since <= new.first <= (span.until or new.first) for span in erased):
+            for name, before, after in _differences(asdict(old.schedule), asdict(new.schedule)):
+                yield OwnChange(times.iso(scope.time(new.first)), "reading", f"`{name}` changed", before, after)
 
 
 def _rules(scope: Scope) -> Iterator[OwnChange]:

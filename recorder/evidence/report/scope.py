@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import TypeVar
 
 from recorder.forensics import periods
+from recorder.gaps import Scheduled, schedules_backwards
 from recorder.store import base, documents, snapshots, spans
 from recorder.store.chain import TYPES, ClusterEvent
 from recorder.store.clusters import ClusterRow
@@ -50,8 +51,7 @@ class Scope:
     def entries(self, shape: type[T]) -> Iterator[tuple[int, T]]:
         """The chain's entries of one type that were made by the end, each with its time."""
         name = next(name for name, kind in TYPES.items() if kind.shape is shape)
-        stored = base.stored(self.db, self.cluster.id)
-        carried = documents.decode(stored, base.Base).carried if stored else ()
+        carried = base.carried(self.db, self.cluster.id)
         rows = [(at, payload) for _, kind, at, _, payload in carried if kind == name and at <= self.end]
         query = "SELECT at, payload FROM chain WHERE cluster = ? AND type = ? AND at <= ? ORDER BY seq"
         rows += self.db.execute(query, (self.cluster.id, name, self.end))
@@ -75,6 +75,14 @@ class Scope:
     def configs(self) -> list[tuple[Span, dict[str, Json]]]:
         """A redacted one is empty."""
         return [(span, spans.content(self.db, span.document, dict[str, Json])) for span in self.own("config")]
+
+    @cached_property
+    def schedules(self) -> list[Scheduled]:
+        """Those that were in force in the period, oldest first."""
+        if self.period is None or self.last is None:
+            return []
+        every = sorted(schedules_backwards(self.db, self.cluster.id))
+        return [item for item in every if item.first <= self.last.number and item.last >= self.period.first.number]
 
     @property
     def config(self) -> dict[str, Json]:

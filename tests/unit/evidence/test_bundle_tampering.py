@@ -157,6 +157,8 @@ def test_a_broken_record_fails_though_it_is_freshly_signed(estate):
     payload = lines([last["payload"]]).decode().strip()
     last["hash"] = link._replace(payload=payload).hash(bytes.fromhex(entries[-2]["hash"])).hex()
     [index] = rows(members, "bundle.json")
+    # The first entry sets this slot again, and so puts a false one right.
+    false = [[*slot[:4], steady[4]] if slot[1] == "Thing/day" else slot for slot in start["slots"]]
     for ending, items, told in (
         ("chain.ndjson", entries, ""),
         ("chain.ndjson", [entries[0] | {"at": 1}, *entries[1:]], "does not match its hash"),
@@ -165,6 +167,12 @@ def test_a_broken_record_fails_though_it_is_freshly_signed(estate):
         ("chain.ndjson", entries[:-1], "belongs to no entry"),
         ("chain.ndjson", [[]], "cannot be read"),
         ("start.json", [start | {"slots": [slot for slot in start["slots"] if slot != steady]}], "root hash"),
+        ("start.json", [start | {"slots": false}], "root hash"),
+        ("start.json", [start | {"slots": false + start["slots"]}], "root hash"),
+        ("start.json", [start | {"previous": start["previous"] + "00"}], "cannot be read"),
+        ("bundle.json", [index | {"format": 0}], "cannot be read"),
+        ("bundle.json", [index | {"cprec": " " * 2**23}], "oversized"),
+        ("bundle.json", [index | {"a later key": 1}], ""),
         ("documents.ndjson", [documents[0] | {"body": {}}, *documents[1:]], "does not match its hash"),
         ("documents.ndjson", documents[1:], "is missing"),
         ("documents.ndjson", [erased, *documents[1:]], "no redaction accounts"),

@@ -178,3 +178,16 @@ def test_the_daemon_sends_them_reports_a_failure_and_follows_a_reload(world, tmp
     (tmp_path / "received").write_text(json.dumps(receiver.bodies))
     result = verified(world.database, "--checkpoints", tmp_path / "received", "--key", Estate(tmp_path).key())
     assert result["ok"] and result["confirmed"]
+
+
+def test_a_file_of_other_text_fails_and_is_not_read_to_its_end(tmp_path):
+    (tmp_path / "log").write_text("not JSON\n" * 5000)
+    assert len(signed.read([tmp_path / "log"], ()).problems) == 100
+
+
+def test_only_a_higher_number_is_a_newer_format_of_checkpoint(estate):
+    estate.checkpoint(4, lambda taken: replace(taken, format=None))
+    assert estate.against()["problems"][0].endswith("checkpoints:3: this is not a checkpoint")
+    estate.checkpoint(4, lambda taken: replace(taken, format=2))
+    with pytest.raises(CprecError, match=r"checkpoints: a checkpoint's format \(2\) is newer"):
+        signed.read([estate.folder / "checkpoints"], ())

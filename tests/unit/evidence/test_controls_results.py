@@ -285,3 +285,14 @@ def test_a_period_agrees_with_each_snapshot_judged_by_itself(cluster, seed):
         for stretch in stretches:
             inside = {result for at, result in expected.items() if stretch.start <= at < stretch.end}
             assert inside <= {stretch.result}, (item.control.id, stretch)
+
+
+@pytest.mark.parametrize(("interval", "wait", "result"), [("5m", HOUR, "unobserved"), ("1d", 20 * HOUR, "held")])
+def test_a_snapshot_by_hand_leaves_the_daemons_schedule_in_force(cluster, interval, wait, result):
+    cluster.config = {"interval": interval}
+    cluster.record()
+    cluster.config = {}
+    at = cluster.record(1000)
+    assert cluster.stretches(PROFILING, at + wait - 2, at + wait - 1)[0].result == result
+    cluster.record(wait)
+    assert cluster.stretches(PROFILING, at + 1, at + 2)[0].result == result

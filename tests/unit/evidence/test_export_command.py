@@ -213,7 +213,7 @@ def test_only_a_bundle_is_replaced_unasked_and_the_recorders_files_never(estate)
     estate.zip.write_text("my notes")
     assert "--force" in estate.try_export("prod").err and estate.zip.read_text() == "my notes"
     estate.export("prod", "--force")
-    for own in (estate.path, f"{estate.path}.signing-key"):
+    for own in (estate.path, f"{estate.path}.signing-key", f"{estate.path}.outbox"):
         assert "goes with it" in estate.run("export", "prod", "--force", "--output", own).err
 
 

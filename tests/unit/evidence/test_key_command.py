@@ -79,3 +79,10 @@ def test_a_lost_key_leaves_its_public_half_and_vouches_for_nothing(estate):
     result = estate.run("key", "--all")
     assert "cannot vouch" in result.err and result.out.endswith(lost.read_text())
     assert not verified(estate.export("prod"), "--key", lost)["ok"]
+
+
+@pytest.mark.parametrize("text", [b'{"a":' * 5000, b'{"format":1,"keys":["\xff"]}'], ids=["deep", "not UTF-8"])
+def test_a_damaged_list_of_public_keys_is_named(estate, text):
+    signing.history_file(signing.key_file(estate.setup)).write_bytes(text)
+    result = estate.run("key")
+    assert result.status == 2 and "not a list of public keys" in result.err

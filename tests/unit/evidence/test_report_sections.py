@@ -8,7 +8,8 @@ from recorder.store import clusters, database, writer
 from recorder.store.chain import AlertSent, ClusterEvent
 from schemas.rules.model import KindRule, shipped
 from tests.support import past, waiving
-from tests.support.reports import HOSTILE, export, hostile_estate
+from tests.support.bundles import Estate
+from tests.support.reports import HOSTILE, Exported, export, hostile_estate
 
 
 def enter(world, minute, payload, name="prod"):
@@ -182,3 +183,23 @@ def test_a_long_register_is_cut_to_its_gravest_in_the_page_alone(world, monkeypa
     text, rows = report.page.text("changes"), report.rows("changes")
     assert "the most severe 12 of 31." in text and "2 routine entries" in text and "ClusterRoleBinding/zed" in text
     assert (len(rows), sum(row["id"] in text for row in rows)) == (33, 12)
+
+
+def test_a_snapshot_by_hand_is_no_change_of_schedule_until_the_daemon_has_missed_one(world):
+    for minute, interval in ((0, "5m"), (2, None), (5, "5m"), (7, None), (30, None)):
+        world.cluster["interval"] = interval
+        past.record(world, minute)
+    beside, after = (export(world, 1, end).cluster for end in (8, 31))
+    assert (beside["coverage"]["schedule"], beside["recorder_changes"]) == ("every 5m", [])
+    assert after["coverage"]["schedule"] is None
+    assert [(item["at"], item["what"], item["before"]) for item in after["recorder_changes"]] == [
+        (past.time(30), "`interval` changed", "5m")
+    ]
+
+
+def test_differences_between_two_clusters_of_one_name_are_marked(tmp_path):
+    estate = Estate(tmp_path / "estate").record("prod", [0, 1])
+    estate.append("prod", 1.5, ClusterEvent("confirm", identity="another"))
+    report = Exported(estate.record("prod", [2]).run, tmp_path, "prod")
+    assert [row["recreated"] for row in report.rows("changes")] == ["false", "true"]
+    assert report.page.text("changes").count("The cluster was recreated, so") == 1

@@ -5,35 +5,18 @@ from contextlib import closing
 
 import pytest
 
-from recorder.store import clusters, database, verify, writer, writes
-from recorder.store.chain import Acknowledgement, AlertSent
-from schemas.audit import Write
-from schemas.findings import Finding, Transition
-from schemas.waivers import Exclusion
-from tests.support.bundles import Estate, day, verified
-from tests.support.histories import add, seen
+from recorder.store import verify, writes
+from recorder.store.chain import AckEvent, Link
+from schemas.state import canonical, digest
+from tests.support.bundles import verified, with_every_entry
+from tests.support.world import cprec
 
-NOT_RECORD = ("cursors", "_sqlite_migrations")
+HUGE_ACK = canonical(AckEvent("id", 10**19, digest(b'"seen"').hex(), "me")).decode()
 
 
 @pytest.fixture(scope="module")
 def estate(tmp_path_factory):
-    """With a row in every table, and an entry of every type."""
-    estate = Estate(tmp_path_factory.mktemp("rows")).record("prod", [0, 1], gone=1).record("prod", [2, 3], t="leak-me")
-    finding, exclusion = Finding(kind="reset", subject="Thing/day", severity="low", message="m"), Exclusion(reason="r")
-    with database.writable(estate.path) as db, database.transaction(db):
-        row, at = clusters.named(db, "prod"), day(4)
-        add(db, "prod", at, seen(day=4), tag="tagged")
-        writer.set_waivers(db, row.id, at, [exclusion])
-        writer.add_transitions(
-            db, row, at, [Transition(finding, "open"), Transition(finding, "waived", "n", exclusion)]
-        )
-        writer.append(db, row.id, at, AlertSent("hook", "opened", ((finding.id("prod"), 1),)))
-        writer.append(db, row.id, at, Acknowledgement(finding.id("prod"), 1, "seen", "me"))
-        writes.add(db, row.id, at, "audit:file", [Write(id="1", at=at, subject="Thing/day", verb="update", actor="a")])
-    estate.redact("leak-me", 5)
-    estate.prune("prod", 4, 6)
-    return estate.record("prod", [7])
+    return with_every_entry(tmp_path_factory.mktemp("rows"))
 
 
 def problems_after(original, *statements):
@@ -73,8 +56,9 @@ def test_changing_adding_or_deleting_a_row_in_any_table_and_column_fails(estate)
     with closing(sqlite3.connect(estate.path)) as db:
         assert problems_after(db) == []
         tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
-        tried = [edit for table in tables if table not in NOT_RECORD for edit in edits(db, table)]
-        assert [edit[:2] for edit in tried if not problems_after(db, edit)] == []
+        tried = [edit for table in tables if table != "_sqlite_migrations" for edit in edits(db, table)]
+        unnoticed = [edit[0].partition(" WHERE")[0] for edit in tried if not problems_after(db, edit)]
+        assert unnoticed == ["DELETE FROM cursors"]  # which only has that log read again
 
 
 @pytest.mark.parametrize(
@@ -103,3 +87,41 @@ def test_statistics_and_a_vacuum_are_no_tampering(estate):
 def test_every_type_of_entry_is_exported_with_its_documents(estate):
     for days in ((0, 7), (4.5, 7)):
         assert verified(estate.export("prod", days=days))["problems"] == []
+
+
+def test_a_cursor_that_was_moved_on_is_not_obeyed(estate):
+    with closing(sqlite3.connect(estate.path)) as db:
+        assert writes.cursors(db, 1) == {"audit:file": {"offset": 7}}
+        db.execute("UPDATE cursors SET body = replace(body, 7, 9)")
+        assert writes.cursors(db, 1) == {}
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ({"payload": '{"took":1,"a later field":1}'}, ""),
+        ({"payload": '{"took":1,"deep":' + "[" * 100_000}, "cannot be read"),
+        ({"type": "ack", "root": None, "snapshot": 6, "payload": HUGE_ACK}, "cannot be read"),
+        ({"at": 2**62}, "has no valid time"),
+        ({"at": "soon"}, "has no valid time"),
+    ],
+    ids=["later field", "deep", "huge number", "far future", "text"],
+)
+def test_an_entry_with_a_true_hash_may_have_unknown_fields_but_must_make_sense(estate, change, told):
+    with closing(sqlite3.connect(estate.path)) as db:
+        *columns, previous = db.execute("SELECT * FROM chain ORDER BY seq DESC").fetchone()
+        link = Link(*columns)._replace(seq=columns[1] + 1, snapshot=columns[4] + 1)._replace(**change)
+        added = ("INSERT INTO chain VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *link, link.hash(previous))
+        problems = problems_after(db, added, ("UPDATE cluster_index SET head = head + 1",))
+    assert problems == ([f"prod: entry {link.seq} {told}"] if told else [])
+
+
+def test_a_newer_format_is_not_called_damaged_even_if_its_schema_cannot_be_parsed(estate, tmp_path):
+    with closing(sqlite3.connect(estate.path)) as db, closing(sqlite3.connect(tmp_path / "newer.db")) as copy:
+        db.backup(copy)
+        copy.executescript(
+            """PRAGMA user_version = 99; PRAGMA writable_schema = ON;
+            UPDATE sqlite_master SET sql = sql || ' WITH LATER SYNTAX' WHERE name = 'changes'"""
+        )
+    result = cprec("verify", tmp_path / "newer.db")
+    assert result.status == 2 and "Upgrade cprec" in result.err

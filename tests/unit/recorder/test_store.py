@@ -95,7 +95,7 @@ def test_changing_any_column_or_removing_a_row_of_any_table_fails_verification(r
             table: db.execute(f"SELECT name, type, pk FROM pragma_table_info('{table}')").fetchall() for table in tables
         }
     assert len(tables) == 14
-    tables.remove("cursors")  # how far each log was read, which says nothing about the cluster
+    tables.remove("cursors")  # it has no row, since no log is read here
     for table in tables:
         key = ", ".join(name for name, _, is_key in columns[table] if is_key)
         edits = [f"DELETE FROM {table}"]
