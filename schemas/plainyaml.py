@@ -5,18 +5,20 @@ parser, so it never has an error to report.
 """
 
 import re
-from collections.abc import Callable
 
+import yaml
+
+from schemas.errors import FileError
 from schemas.records import Json
+from schemas.yamlvalues import Builder, Keys, unquoted
 
-Keys = tuple[str | int, ...]
 Found = tuple[Json, dict[Keys, int]]
 # The column of the dash or -1, the column after it, the key, the value, and the keys inside a [] or {} value.
 _Token = tuple[int, int, str | None, Json, tuple[Keys, ...] | None]
 
-_PLAIN = r"(?:[\w/.$(+~=^]|-[\w-])(?>(?:[^ :]|:(?=[^ ])| +(?=[^ #:]))*)"
+_PLAIN = r"(?:[\w/.$(+~=^]|-[\w-])[^ :]*(?:(?::(?=[^ ])| +(?=[^ #:]))[^ :]*)*"
 _LINE = re.compile(
-    r"( *)(- +)?(?:([A-Za-z_][\w./-]{0,400}+):(?: +|$))?"
+    r"( *)(- +)?(?:([A-Za-z_][\w./-]{0,400}):(?: +|$))?"
     rf"""(?:(?:({_PLAIN})|"([^"\\]*)"|'([^']*)')(?: +#.*| *)|([\[{{][^&!#]*)|#.*|)"""
 )
 _NOTHING = object()
@@ -30,9 +32,7 @@ class NotPlain(Exception):
 
 
 class PlainReader:
-    def __init__(self, scalar: Callable[[str], Json], flow: Callable[[str], Found]) -> None:
-        """`scalar` types an unquoted word. `flow` parses a [] or {} value, or raises NotPlain."""
-        self._scalar, self._flow = scalar, flow
+    def __init__(self) -> None:
         self._tokens: dict[str, _Token] = {}
 
     def read(self, text: str, first_line: int) -> Found:
@@ -93,9 +93,9 @@ class PlainReader:
         indent, dash, key, word, double, single, flow = match.groups()
         value, inner = _NOTHING, None  # type: tuple[Json, tuple[Keys, ...] | None]
         if word:
-            value = self._scalar(word)
+            value = unquoted(word)
         elif flow:
-            value, places = self._flow(flow)
+            value, places = _flow(flow)
             inner = tuple(filter(None, places))
             if any(len(place) > _MAX_DEPTH for place in inner):
                 raise NotPlain
@@ -103,7 +103,7 @@ class PlainReader:
             value = double or single or ""
         if key is None and not dash and value is _NOTHING:
             token = _BLANK
-        elif (not dash or value is _NOTHING) if key is None else self._scalar(key) is not key:
+        elif (not dash or value is _NOTHING) if key is None else unquoted(key) is not key:
             raise NotPlain
         else:
             token = (len(indent) if dash else -1, len(indent) + len(dash or ""), key, value, inner)
@@ -111,6 +111,17 @@ class PlainReader:
             self.forget()
         self._tokens[line] = token
         return token
+
+
+def _flow(text: str) -> Found:
+    """A [] or {} value."""
+    try:
+        [document] = Builder("").read(f"- {text}")
+    except (yaml.YAMLError, FileError) as error:
+        raise NotPlain from error
+    if document.warnings or text.rstrip()[-1] not in "]}":
+        raise NotPlain
+    return document.value[0], {keys[1:]: line for keys, line in document.lines.items()}
 
 
 def _placed(value: Json, inner: tuple[Keys, ...], place: Keys, number: int, lines: dict[Keys, int]) -> Json:

@@ -65,9 +65,14 @@ def _reading(source: str, found: Found, before: Before, notes: list[str]) -> Rea
         elif name not in found.quiet:
             notes.append(f"{result.culprit or name}:{result.line or 1}: skipped: {result.problem}")
     faults = list(dict.fromkeys(map(str, broken.values())))  # root modules may share a broken file
+    if not faults and (observations or found.shared):
+        return Reading(source, "ok", "", tuple(observations))
     if not faults:
-        detail = "" if observations or found.shared else "declares no setting. `cprec declared` says why."
-        return Reading(source, "ok", detail, tuple(observations))
+        silent = (
+            name for name, result in found.results.items() if not (result.notes or result.skipped or result.problem)
+        )
+        notes += [f"{name}:1: nothing in it is compared." for name in silent]
+        return Reading(source, "ok", "declares no setting. `cprec declared` says why.")
     detail = " ".join(faults[:_SHOWN_FAULTS])
     if len(faults) > _SHOWN_FAULTS:
         detail += f" And {len(faults) - _SHOWN_FAULTS} more, which `cprec declared` lists."

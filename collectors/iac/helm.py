@@ -4,6 +4,7 @@ import json
 import os
 import re
 import tempfile
+from copy import deepcopy
 from pathlib import Path
 
 from collectors.deadline import Deadline
@@ -11,6 +12,7 @@ from collectors.iac.entries import read_file
 from collectors.iac.programs import output_of
 from schemas import paths, yamltext
 from schemas.config import Code, located
+from schemas.objects.documents import tree_of
 from schemas.records import Json
 
 CHART = "Chart.yaml"
@@ -42,16 +44,9 @@ def _release(chart: str) -> str:
 
 
 def _nested(settings: dict[str, Json]) -> dict[str, Json]:
-    tree: dict[str, Json] = {}
-    for name, value in settings.items():
-        *above, last = (key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", name))
-        branch = tree
-        for key in above:
-            inner = branch.get(key)
-            branch[key] = dict(inner) if isinstance(inner, dict) else {}
-            branch = branch[key]
-        branch[last] = value
-    return tree
+    """Names are as for Helm's --set, where a backslash escapes a dot."""
+    keys = ([key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", name)] for name in settings)
+    return tree_of(dict(zip(map(paths.join, keys), deepcopy(settings).values(), strict=True)))
 
 
 def templates(output: str) -> tuple[list[int], list[str]]:

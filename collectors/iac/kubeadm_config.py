@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from collectors.context import Parsing
-from collectors.iac.model import CodeFile, Declaration, Format, Statement
+from collectors.iac.model import CodeFile, Declaration, Format, Results, Statement
 from collectors.installers.bare import dropins
 from collectors.kubeadm import registration
 from collectors.kubeadm.components import SECTIONS, component_document, defaults_for, governed
@@ -50,17 +50,17 @@ def _recognises(file: CodeFile) -> bool:
     return any(map(claimed, tops))
 
 
-def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration | FileError]:
-    found: dict[str, Declaration | FileError] = {}
+def _read(files: Sequence[CodeFile], parsing: Parsing) -> Results:
+    found: Results = {}
     parsed: dict[str, list[tuple[str, Field]]] = {}
-    gaps: dict[str, tuple[int, ...]] = {}
+    gaps: dict[str, list[str]] = {}
     for file in files:
         try:
             masked = mask(file.text)
             tops = [(kind_of(top), top) for top in template_documents(masked, file.path)]
             for top in _of_kind(tops, CLUSTER):
                 version_of(top)  # so that a fault in it is this file's alone
-            parsed[file.path], gaps[file.path] = tops, masked.gaps
+            parsed[file.path], gaps[file.path] = tops, masked.notes(file.path)
         except FileError as error:
             found[file.path] = error
     clusters = [top for tops in parsed.values() for top in _of_kind(tops, CLUSTER)]
@@ -72,10 +72,7 @@ def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration 
         context = _Context(parsing, cluster, _of_kind(lone, KUBELET), _of_kind(lone, *_REGISTERS), path in drop_ins)
         try:
             found[path] = declaration = _declaration(tops, context)
-            declaration.notes += [
-                f"{path}:{line}: a template decides what is here, so what is not listed may be set too."
-                for line in gaps[path]
-            ]
+            declaration.notes += gaps[path]
         except FileError as error:
             found[path] = error
     dropins.lay_over(found, drop_ins)

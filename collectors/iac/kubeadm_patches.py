@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from collectors.context import Parsing
-from collectors.iac.model import CodeFile, Declaration, Format, Statement
+from collectors.iac.model import CodeFile, Declaration, Format, Results, Statement
 from collectors.kubeadm.patches import patch_observations, patch_target
 from collectors.kubeadm.remarks import remarks
 from collectors.kubeadm.templates import mask
@@ -12,7 +12,7 @@ from schemas import yamltext
 from schemas.errors import FileError
 from schemas.records import Json, component_of
 
-_LOOKS_LIKE_ONE = re.compile(r"""^(?!kind:)[\s{\[-]*["']?(?:spec|op)["']?\s*:""", re.MULTILINE)
+_LOOKS_LIKE_ONE = re.compile(r"""^(?!kind:)[ \t{\[-]*["']?(?:spec|op)["']?\s*:""", re.MULTILINE)
 _OTHER_KIND = re.compile(r"^kind:(?!\s*Pod\b)", re.MULTILINE)
 
 
@@ -46,8 +46,8 @@ def _is_patch(component: str, value: Json) -> bool:
     return not (whole and "kind" in value and "metadata" in value)  # that is the static pod itself
 
 
-def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration | FileError]:
-    found: dict[str, Declaration | FileError] = {}
+def _read(files: Sequence[CodeFile], parsing: Parsing) -> Results:
+    found: Results = {}
     folders: dict[str, dict[str, Declaration]] = {}
     for file in files:
         try:

@@ -24,7 +24,6 @@ from schemas.yamltext import Keys, YamlDocument
 NAME = "Kubernetes manifest"
 SUFFIXES = (".yaml", ".yml", ".json", ".j2", ".tpl", ".tmpl", ".tftpl", ".template")
 _LOOKS_LIKE_ONE = re.compile(r"""^(?:apiVersion|kind)\s*:|"apiVersion"\s*:""", re.MULTILINE)
-_GAP = "a template decides what is here, so what is not listed may be set too."
 _ONLY_TEXT = dict.fromkeys(
     ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"), ("rules", "subjects", "roleRef")
 )
@@ -55,7 +54,7 @@ def read_manifest(file: CodeFile, parsing: Parsing, selection: Selection, form: 
 
 
 def _read_template(file: CodeFile, masked: Masked, reader: "_Reader") -> None:
-    reader.declaration.notes += [f"{file.path}:{line}: {_GAP}" for line in masked.gaps]
+    reader.declaration.notes += masked.notes(file.path)
     reader.recognised = bool(masked.gaps and _LOOKS_LIKE_ONE.search(file.text))
     for top in template_documents(masked, file.path):
         reader.add(top.document, top.gaps)
@@ -81,6 +80,8 @@ class _Reader:
             elif body["kind"] in kinds.STANDARD or ("metadata" in body and not claimed(Field("", document, body))):
                 self.recognised = True
                 self._object(document, keys, body, gaps)
+            elif not claimed(Field("", document, body)):
+                self.declaration.notes.append(f"{self.path}:{document.line(*keys)}: skipped: it has no `metadata`.")
 
     def finished(self) -> Declaration | None:
         if self.strays and self.recognised:

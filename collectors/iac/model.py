@@ -1,6 +1,6 @@
 """What a format is given, and what it hands back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -38,18 +38,21 @@ class Declaration:
     gaps: list[str] | None = None  # of code for clouds: the notes on what of it is not compared
 
 
+Results = dict[str, Declaration | FileError]  # by each file's path
+
+
 @dataclass(frozen=True)
 class Format:
     name: str
     suffixes: tuple[str, ...]  # of the files worth opening in a folder
     recognises: Callable[[CodeFile], bool]  # a broken file too, where it can
     # Gets all of a cluster's files of the format at once, because one can bear on another.
-    read: Callable[[Sequence[CodeFile], Parsing], Mapping[str, Declaration | FileError]]
+    read: Callable[[Sequence[CodeFile], Parsing], Results]
 
 
 def each_by_itself(
     read: Callable[[CodeFile, Parsing], Declaration],
-) -> Callable[[Sequence[CodeFile], Parsing], dict[str, Declaration | FileError]]:
+) -> Callable[[Sequence[CodeFile], Parsing], Results]:
     """The `read` of a format whose files have no bearing on one another."""
 
     def attempt(file: CodeFile, parsing: Parsing) -> Declaration | FileError:

@@ -9,10 +9,12 @@ from schemas.records import Json
 
 # No dot in the name: a CSI driver reads ${pvc.name} itself. $${VAR} is Flux's and Terraform's escape.
 _VARIABLE = (
-    rf"{PLACEHOLDER}|(?<!\$)\$\{{(?:[A-Za-z_]\w*(?:[:=/%#^,-][^}}\n]*)?|(?:var|local|module|data|each)\.[^}}\n]+)\}}"
+    rf"{PLACEHOLDER}|(?<!\$)\$\{{"
+    r"(?:[A-Za-z_]\w*(?:[:=/%#^,-][^}\n]{0,500})?|(?:var|local|module|data|each)\.[^}\n]{1,500})\}"
 )
 _HELM = r"\{\{[^}\n]{0,200}?(?:\.(?:Values|Release|Chart|Capabilities)\b|\binclude \")"
-_ANY_TAG = r"\{\{.*\}\}|\{%.*%\}|<%.*%>|\$\{.*\}|\$[A-Z_][A-Z0-9_]+|^__[A-Z][A-Z0-9_]*__$|^<[A-Za-z][\w-]+>$"
+_ANY_TAG = r"\{\{.{0,500}\}\}|\{%.{0,500}%\}|<%.{0,500}%>|\$\{.{0,500}\}"
+_ANY_TAG += r"|\$[A-Z_][A-Z0-9_]+|^__[A-Z][A-Z0-9_]*__$|^<[A-Za-z][\w-]+>$"
 # Where any text may stand, only what no program in a cluster would read counts.
 _IN_FREE_TEXT = re.compile(f"{_VARIABLE}|{_HELM}")
 # aws-auth has {{SessionName}} and a Corefile has {{ .Name }}, but neither has a lower-case variable.

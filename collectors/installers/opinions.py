@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from collectors.context import Parsing
-from collectors.flags import typed
-from collectors.kubeadm.fields import Field, unresolved
-from collectors.kubelet import config_settings, flag_settings
+from collectors.kubeadm.arguments import flag_values
+from collectors.kubeadm.fields import Field, known_part, unresolved
+from collectors.kubelet import config_settings
 from schemas import paths
 from schemas.catalogue.model import Defaults
 from schemas.catalogue.stock import Stock
@@ -50,16 +50,11 @@ class Opinions:
             return
         if not _FLAG.fullmatch(flag):
             raise source.error("does not name a flag. Write the name without spaces, and then its value.")
-        defaults, flag = self.defaults(component), flag.replace("_", "-")
-        name, pairs = self.setting_of(component, flag), [(flag, text) for text in texts]
-        if component == KUBELET:
-            fields, others = flag_settings(pairs, defaults)
-            settings = fields | others
-        else:
-            settings = typed(pairs, defaults)
+        flag = flag.replace("_", "-")
+        name = self.setting_of(component, flag)
         if name != "featureGates":  # which the kubelet merges with those of its file
             self._forget(component, name)
-        self._add(component, settings, source)
+        self._add(component, flag_values(flag, texts, self.defaults(component)), source)
         if name == "nodeStatusUpdateFrequency":  # which moves the other from a file, and not as a flag
             self.leave_open(component, ["nodeStatusReportFrequency"])
 
@@ -91,9 +86,7 @@ class Opinions:
 
     def _add(self, component: str, settings: dict[str, Json], source: Field) -> None:
         for setting, value in settings.items():
-            keys = paths.split(setting)
-            known = paths.join(keys[: next((at for at, key in enumerate(keys) if unresolved(key)), len(keys))])
-            if not known:
+            if not (known := known_part(setting)):
                 self.partial.add(component)
             elif known != setting or unresolved(value):
                 self.of[component][known] = Opinion(None, source, BY_PLACEHOLDER)

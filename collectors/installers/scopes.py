@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from collectors.iac.model import Declaration, Statement
+from collectors.iac.model import Declaration, Results, Statement
 from collectors.installers.opinions import KUBELET, Opinion, Opinions
 from collectors.kubeadm.fields import Field, unresolved
 from collectors.kubeadm.remarks import remarks
@@ -15,7 +15,6 @@ from schemas.records import COMPONENTS, CONFIG, FLAGS, Document, Json
 
 SERVER, WORKER = "control-plane", "worker"
 JSON_PATCH = "JSONPatch"
-Results = dict[str, Declaration | FileError]
 _ROLE_WORDS = {
     SERVER: re.compile(r"(?<![a-z])(?<!api-)(?<!api_)(?:servers?|masters?|control[-_]?planes?|cp)(?![a-z])"),
     WORKER: re.compile(r"(?<![a-z])(?:agents?|workers?)(?![a-z])"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from collectors.flags import typed
 from collectors.kubeadm.fields import PLACEHOLDER, Field, unresolved
+from collectors.kubelet import flag_settings
 from collectors.staticpods import expanded
 from schemas import paths
 from schemas.catalogue.model import Defaults
@@ -70,6 +71,21 @@ def etcd_flags(environment: Iterable[Argument]) -> list[Argument]:
     ]
 
 
+def flag_values(flag: str, texts: Iterable[str], defaults: Defaults) -> dict[str, Json]:
+    """The settings that the uses of one flag give. A kubelet's flag gives the field that it stands for."""
+    pairs = [(flag, text) for text in texts]
+    if defaults.component != "kubelet":
+        return typed(pairs, defaults)
+    fields, others = flag_settings(pairs, defaults)
+    return fields | others
+
+
+def known_flag_values(flag: str, texts: Iterable[str], defaults: Defaults) -> dict[str, Json]:
+    """As `flag_values`, but a map with a placeholder among its keys is a placeholder as a whole."""
+    found = flag_values(flag, texts, defaults)
+    return {defaults.flag_fields.get(flag) or paths.join([flag]): PLACEHOLDER} if any(map(unresolved, found)) else found
+
+
 def arguments_document(
     arguments: Sequence[Argument], defaults: Defaults, secrets: Fingerprinter, facts: dict[str, Json]
 ) -> Document:
@@ -82,10 +98,8 @@ def arguments_document(
     for flag, group in uses.items():
         if unresolved(flag):
             continue
-        pairs = [(flag, item.text) for item in group if item.text is not None]
-        found = typed(pairs, defaults) if pairs else {paths.join([flag]): None}
-        if any(map(unresolved, found)):  # even the keys of this map are not known
-            found = {paths.join([flag]): PLACEHOLDER}
+        texts = [item.text for item in group if item.text is not None]
+        found = known_flag_values(flag, texts, defaults) if texts else {paths.join([flag]): None}
         for setting, value in found.items():
             if unresolved(value):
                 unknown.append(setting)

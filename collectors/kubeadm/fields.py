@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from schemas import paths
 from schemas.errors import FileError
 from schemas.records import Json
 from schemas.yamltext import Keys, YamlDocument
@@ -12,6 +13,12 @@ PLACEHOLDER = "cprecplaceholder"
 
 def unresolved(value: Json) -> bool:
     return PLACEHOLDER in str(value).lower()
+
+
+def known_part(setting: str) -> str:
+    """The name up to its first key that holds a placeholder."""
+    keys = paths.split(setting)
+    return paths.join(keys[: next((at for at, key in enumerate(keys) if unresolved(key)), len(keys))])
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,8 @@ class Field:
         """The field beneath this one. Beneath a placeholder, everything is a placeholder."""
         found = self
         for key in keys:
-            value = found.mapping().get(key, PLACEHOLDER if found.opaque or found.gaps else None)
+            inner = found.mapping()
+            value = PLACEHOLDER if key not in inner and (found.gaps or found.opaque) else inner.get(key)
             found = replace(found, value=value, keys=(*found.keys, key))
         return found
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from collectors.kubeadm.derived import derived
-from collectors.kubeadm.fields import PLACEHOLDER, Field, unresolved
+from collectors.kubeadm.fields import PLACEHOLDER, Field, known_part, unresolved
 from collectors.kubelet import config_settings
 from schemas import paths
 from schemas.catalogue.model import Defaults
@@ -57,7 +57,7 @@ def settings_document(
     unknown: Iterable[str] = (),
 ) -> Document:
     """A document in which whatever holds a placeholder is unknown."""
-    doubtful = {name: _known_part(name) for name, value in settings.items() if unresolved((name, value))}
+    doubtful = {name: known_part(name) for name, value in settings.items() if unresolved((name, value))}
     known = {name: value for name, value in settings.items() if name not in doubtful}
     return Document(
         settings=secrets.redact(known),
@@ -67,8 +67,3 @@ def settings_document(
         locations={doubtful.get(name, name): locations[name] for name in settings if doubtful.get(name, name)},
         facts=facts,
     )
-
-
-def _known_part(setting: str) -> str:
-    keys = paths.split(setting)
-    return paths.join(keys[: next((at for at, key in enumerate(keys) if unresolved(key)), len(keys))])

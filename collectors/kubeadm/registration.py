@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from collectors.kubeadm.arguments import Argument, extra_arguments
+from collectors.kubeadm.arguments import Argument, extra_arguments, known_flag_values
 from collectors.kubeadm.fields import PLACEHOLDER, Field, unresolved
 from collectors.kubeadm.kubeletconfig import settings_document
-from collectors.kubelet import flag_settings
-from schemas import paths
 from schemas.catalogue.model import Defaults
 from schemas.records import Document, Json
 from schemas.secrets import Fingerprinter
@@ -36,10 +34,7 @@ def registration_document(top: Field, defaults: Defaults, secrets: Fingerprinter
     settings: dict[str, Json] = {}
     locations: dict[str, str] = {}
     for flag, group in uses.items():
-        fields, others = flag_settings([(flag, argument.text or "") for argument in group], defaults)
-        found = fields | others
-        if any(map(unresolved, found)):
-            found = {defaults.flag_fields.get(flag) or paths.join([flag]): PLACEHOLDER}
+        found = known_flag_values(flag, (argument.text or "" for argument in group), defaults)
         settings |= found
         locations |= dict.fromkeys(found, group[-1].field.where)
     document = settings_document(settings, locations, secrets, {"installer": "kubeadm"}, complete=False)

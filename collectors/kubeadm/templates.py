@@ -28,6 +28,10 @@ class Masked:
     text: str
     gaps: tuple[int, ...]  # the lines where the template may add any number of lines of its own
 
+    def notes(self, file: str) -> list[str]:
+        told = "a template decides what is here, so what is not listed may be set too."
+        return [f"{file}:{line}: {told}" for line in self.gaps]
+
 
 def mask(text: str) -> Masked:
     """The text with a plain word for each placeholder, and with conditional and repeated lines blank."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from collectors.context import Parsing
-from collectors.iac.model import CodeFile, Declaration, Format, Statement
+from collectors.iac.model import CodeFile, Declaration, Format, Results, Statement
 from collectors.kubeadm.fields import PLACEHOLDER, Field, unresolved
 from collectors.kubeadm.kubeletconfig import settings_document
 from collectors.kubeadm.remarks import placeholder_remarks, remarks
@@ -20,7 +20,6 @@ from schemas.records import FLAGS, Document, Json
 from schemas.rules.model import shipped
 
 _KIND = re.compile(r"""(?:^kind|"kind")\s*:\s*["']?(\w{3})\b""", re.MULTILINE)
-_GAP = "a template decides what is here, so what is not listed may be set too."
 _DIFFER = "the manifests differ, and nothing says whose each is. Give each a `spec.nodeName`."
 
 
@@ -63,8 +62,8 @@ def _component(top: Field) -> PodComponent | None:
     return component_in(top.value)
 
 
-def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration | FileError]:
-    results: dict[str, Declaration | FileError] = {}
+def _read(files: Sequence[CodeFile], parsing: Parsing) -> Results:
+    results: Results = {}
     pods: dict[str, list[_Pod]] = {}
     for file in files:
         try:
@@ -74,7 +73,7 @@ def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration 
             results[file.path] = error
     every = [pod for own in pods.values() for pod in own]
     for file in (file for file in files if file.path in pods):
-        notes = [f"{file.path}:{line}: {_GAP}" for line in mask(file.text).gaps]
+        notes = mask(file.text).notes(file.path)
         results[file.path] = declaration = Declaration(notes=notes)
         for number, pod in enumerate(pods[file.path], 1):
             defaults = parsing.catalogue.get(pod.found.component, pod.found.version)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from collectors.context import Parsing
-from collectors.iac.model import CodeFile, Declaration, Format
+from collectors.iac.model import CodeFile, Declaration, Format, Results
 from collectors.installers.k3s import ansible, keys
 from collectors.installers.k3s.config import is_drop_in, key_notes, main_file, plain_key, whole_of
-from collectors.installers.scopes import Results, Whole, declare, fail_together
+from collectors.installers.scopes import Whole, declare, fail_together
 from collectors.installers.texts import SUFFIXES, template_notes, tops_of
 from collectors.kubeadm.fields import Field
 from schemas.errors import FileError
@@ -31,9 +31,7 @@ def _recognises(file: CodeFile) -> bool:
 
 def _has_variables(file: CodeFile) -> bool:
     """Not a playbook, in which they would be what a task works out."""
-    return (
-        "rke2_config" in file.text and bool(_VARIABLE.search(file.text)) and not re.search(r"(?m)^- ", file.text)
-    )
+    return "rke2_config" in file.text and bool(_VARIABLE.search(file.text)) and not re.search(r"(?m)^- ", file.text)
 
 
 def _read(files: Sequence[CodeFile], parsing: Parsing) -> Results:

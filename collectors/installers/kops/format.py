@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from collectors.context import Parsing
-from collectors.iac.model import CodeFile, Declaration, Format
+from collectors.iac.model import CodeFile, Declaration, Format, Results
 from collectors.installers.kops.fields import ELSEWHERE, SECTIONS
 from collectors.installers.kops.sections import add_elsewhere, add_etcd, add_section, found_at, leave_open
 from collectors.installers.opinions import ETCD, KUBELET, Opinions
-from collectors.installers.scopes import SERVER, WORKER, Results, Scope, Whole, declare, fail_together
+from collectors.installers.scopes import SERVER, WORKER, Scope, Whole, declare, fail_together
 from collectors.installers.texts import SUFFIXES, template_notes, tops_of, unmapped_note, written
 from collectors.kubeadm.fields import Field, unresolved
 from schemas import versions

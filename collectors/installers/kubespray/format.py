@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 
 from collectors.context import Parsing
-from collectors.iac.model import CodeFile, Declaration, Format, Statement
+from collectors.iac.model import CodeFile, Declaration, Format, Results, Statement
 from collectors.installers.kubespray import mapping
 from collectors.installers.kubespray.doubts import REASONS
 from collectors.installers.kubespray.inventory import CLUSTER, SECTIONS, Inventory
 from collectors.installers.kubespray.notes import file_notes
 from collectors.installers.kubespray.precedence import ENDINGS, Layers, passed_over, place_of
 from collectors.installers.kubespray.scopes import Cells, Resolver, Scope
-from collectors.installers.kubespray.variables import Variables, top_of, variables_in
+from collectors.installers.kubespray.variables import Variables, top_of
+from collectors.installers.texts import written
 from collectors.kubeadm.kubeletconfig import settings_document
 from collectors.kubeadm.remarks import remarks
 from schemas.errors import FileError
@@ -21,7 +22,7 @@ _PREFIXES = ("kube_", "kubelet_", "kubernetes_audit", "etcd_")
 _OWN = frozenset(name for name in mapping.MAPPED if name.startswith(_PREFIXES))  # unlike cluster_name, say
 _GROUP = r"(?:kube_control_plane|kube[-_]node|kube-master|k8s[-_]cluster)"
 _INI = re.compile(rf"^[ \t]*\[{_GROUP}(?::\w+)?\]", re.MULTILINE)
-_YAML_GROUP = re.compile(rf"""{_GROUP}["']?\s*:\s*(?:#.*\s*)*\{{?\s*["']?(?:hosts|children|vars)["']?\s*:""")
+_YAML_GROUP = re.compile(rf"""{_GROUP}["']? *:\s*(?:#.*\n\s*)*(?:\{{\s*)?["']?(?:hosts|children|vars)["']?\s*:""")
 _TOP_KEY = re.compile(r"""^["']?(\w+)["']?\s*:""", re.MULTILINE)
 _IN_ROLE = re.compile(r"(?:^|/)roles/.*/(?:defaults|vars|tasks|templates)/")
 
@@ -48,7 +49,7 @@ def _is_inventory(top: dict[str, Json]) -> bool:
     return bool(groups) and all(isinstance(group, dict) and group.keys() <= set(SECTIONS) for group in groups)
 
 
-def _read(files: Sequence[CodeFile], parsing: Parsing) -> dict[str, Declaration | FileError]:
+def _read(files: Sequence[CodeFile], parsing: Parsing) -> Results:
     found = {file.path: Declaration() for file in files}
     reasons = passed_over(found)
     for path, reason in reasons.items():
@@ -73,7 +74,7 @@ def _declare(files: Sequence[CodeFile], found: dict[str, Declaration], parsing: 
             inventory.add_yaml(top)
             lists.append(file.path)
         else:
-            variables[file.path] = variables_in(top)
+            variables[file.path] = written(top)
     layers = Layers.of(inventory, variables)
     if not inventory.members:
         inventory.suppose(layers.groups)

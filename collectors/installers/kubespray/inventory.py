@@ -1,6 +1,7 @@
 """Ansible's hosts and groups, from inventories in INI or YAML."""
 
 import ast
+import json
 import re
 import shlex
 import string
@@ -11,7 +12,8 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
 from collectors.iac.model import CodeFile
-from collectors.installers.kubespray.variables import Variables, variables_in, without_templates
+from collectors.installers.kubespray.variables import Variables, without_templates
+from collectors.installers.texts import written
 from collectors.kubeadm.fields import Field
 from schemas.errors import FileError
 from schemas.records import Json
@@ -27,6 +29,7 @@ IMPLIED = {
 SECTIONS = ("hosts", "children", "vars")
 _HEADING = re.compile(r"\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?")
 _RANGE = re.compile(r"\[(?:([0-9]{0,6}):([0-9]{1,6})|([a-zA-Z]):([a-zA-Z]))(?::([1-9][0-9]{0,5}))?\]")
+_WITH_PORT = re.compile(r"^((?:[^:\[]|\[[^\]]*\])*):[0-9]+$")
 _MOST_HOSTS = 10_000
 
 
@@ -40,7 +43,7 @@ class Inventory:
 
     def add_ini(self, file: CodeFile) -> None:
         group, section = "ungrouped", "hosts"
-        for number, line in enumerate(map(str.strip, re.split(r"\r\n|\r|\n", file.text)), 1):
+        for number, line in enumerate(map(str.strip, file.text.split("\n")), 1):
             place = Field(file.path, YamlDocument(lines={(): number}), None)
             if not line or line[0] in "#;":
                 continue
@@ -64,7 +67,7 @@ class Inventory:
         self._rank(file.path)
 
     def add_yaml(self, top: Field) -> None:
-        for name, group in variables_in(top).items():
+        for name, group in written(top).items():
             self._add_group(name, group)
         self._rank(top.file)
 
@@ -90,20 +93,22 @@ class Inventory:
 
     def _add_group(self, name: str, group: Field) -> None:
         self.parents.setdefault(name, set())
-        self.group_variables[name] |= variables_in(group.at("vars"))
+        self.group_variables[name] |= written(group.at("vars"))
         for pattern, host in _named(group.at("hosts")).items():
-            self._add_hosts(pattern, name, variables_in(host), host)
+            self._add_hosts(pattern, name, written(host), host)
         for child, body in _named(group.at("children")).items():
             self.parents[child].add(name)
             self._add_group(child, body)
 
     def _add_hosts(self, pattern: str, group: str, variables: Variables, place: Field) -> None:
-        waiting = [re.sub(r"^([^:]*(?:\[[^\]]*\][^:]*)*):[0-9]+$", r"\1", pattern)]  # less a port
+        waiting = [_WITH_PORT.sub(r"\1", pattern)]
         while waiting:
             if len(waiting) + len(self.members) > _MOST_HOSTS:
                 raise FileError(place.file, place.line, f"more than {_MOST_HOSTS:,} hosts. Correct the range.")
             if match := _RANGE.search(name := waiting.pop()):
-                waiting += [name[: match.start()] + each + name[match.end() :] for each in _expanded(match)]
+                if not (values := _expanded(match)):
+                    raise FileError(place.file, place.line, "a range of hosts ends before it starts. Turn it round.")
+                waiting += [name[: match.start()] + each + name[match.end() :] for each in values]
             else:
                 self.members[name].add(group)
                 self.host_variables[name] |= variables
@@ -126,7 +131,7 @@ def _named(section: Field) -> Variables:
     """One name may stand by itself in place of a mapping."""
     if isinstance(section.value, str):
         return {section.value: Field(section.file, section.document, None, section.keys)}
-    return variables_in(section)
+    return written(section)
 
 
 def _expanded(match: re.Match[str]) -> list[str]:
@@ -152,10 +157,11 @@ def _literal(text: str) -> Json:
     """Ansible takes a value for a Python literal where it is one."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(text)
+            value = _as_json(ast.literal_eval(text))
+        json.dumps(value, ensure_ascii=False).encode()  # which refuses half a surrogate pair, and endless digits
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return text
-    return _as_json(value)
+    return value
 
 
 def _as_json(value: Json) -> Json:

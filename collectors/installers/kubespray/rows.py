@@ -21,7 +21,7 @@ class Written(NamedTuple):
     field: Field  # with the row's value
 
 
-def written(component: str, variables: Variables, control_plane: bool) -> Iterator[Written]:
+def written_rows(component: str, variables: Variables, control_plane: bool) -> Iterator[Written]:
     """The rows that apply, and for which the inventory writes something."""
     version = variables[mapping.VERSION].text() if mapping.VERSION in variables else ""
     minor = versions.minor(version)

@@ -8,7 +8,7 @@ from collectors.installers.kubespray.doubts import DROPPED, GROUPS_UNKNOWN
 from collectors.installers.kubespray.inventory import CLUSTER, CONTROL_PLANE, ETCD, NODE
 from collectors.installers.kubespray.mapping import USED_BY
 from collectors.installers.kubespray.precedence import Layers
-from collectors.installers.kubespray.rows import written
+from collectors.installers.kubespray.rows import written_rows
 from collectors.installers.kubespray.settings import Cell, settings_of
 from collectors.kubeadm.fields import unresolved
 from schemas.catalogue.model import Defaults
@@ -89,7 +89,7 @@ class Resolver:
         variables = {name: each for name, each in self.layers.variables(groups, host).items() if name in used}
         key = (CONTROL_PLANE in groups, *map(id, variables.values()))  # most hosts have just the same ones
         if key not in self._known:
-            rows = written(self.defaults.component, variables, CONTROL_PLANE in groups)
+            rows = written_rows(self.defaults.component, variables, CONTROL_PLANE in groups)
             self._known[key] = settings_of(list(rows), self.defaults)
         return self._known[key]
 

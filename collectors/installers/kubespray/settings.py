@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from collectors.flags import tokenise, typed
+from collectors.flags import tokenise
 from collectors.installers.kubespray.doubts import REASONS
 from collectors.installers.kubespray.rows import BOOLEANS, Written
-from collectors.installers.kubespray.variables import variables_in
+from collectors.installers.texts import written
+from collectors.kubeadm.arguments import known_flag_values
 from collectors.kubeadm.fields import PLACEHOLDER, Field, unresolved
-from collectors.kubelet import config_settings, flag_settings
+from collectors.kubelet import config_settings
 from schemas import paths
 from schemas.catalogue.model import Defaults
 from schemas.errors import FileError
@@ -41,7 +42,7 @@ def settings_of(rows: list[Written], defaults: Defaults) -> dict[str, Cell]:
         return _flag_cells([use for use in uses if use.text or not _may_be_given(use, given)], defaults)
     cells: dict[str, Cell] = {}
     for each in (each for each in rows if not _is_flags(each, defaults)):
-        fields = variables_in(each.field) if each.row.form == "pairs" else {each.row.setting: each.field}
+        fields = written(each.field) if each.row.form == "pairs" else {each.row.setting: each.field}
         for name, field in fields.items():
             key = f"{each.variable}.{name}" if each.row.form == "pairs" else each.variable
             # The file then has this key twice, and the later one counts whole.
@@ -72,7 +73,7 @@ def _uses(each: Written, defaults: Defaults) -> Iterator[_Use]:
     if each.row.form == "pairs":
         if field.opaque:
             yield _Use(PLACEHOLDER, PLACEHOLDER, field, variable)
-        for name, item in variables_in(field).items():
+        for name, item in written(field).items():
             flag = name.removeprefix("ETCD_").lower() if defaults.component == "etcd" else name
             if not name.isupper() or name.startswith("ETCD_"):  # else a variable of the environment, such as GOGC
                 yield _Use(flag.replace("_", "-"), item.text(), item, f"{variable}.{name}")
@@ -105,15 +106,7 @@ def _flag_cells(uses: list[_Use], defaults: Defaults) -> dict[str, Cell]:
         by_flag.setdefault(use.flag, []).append(use)
     cells = {}
     for flag, group in by_flag.items():
-        pairs = [(flag, use.text) for use in group]
-        if defaults.component == "kubelet":
-            fields, others = flag_settings(pairs, defaults)
-            found = fields | others
-        else:
-            found = typed(pairs, defaults)
-        if any(map(unresolved, found)):
-            found = {defaults.flag_fields.get(flag) or paths.join([flag]): PLACEHOLDER}
-        for setting, value in found.items():
+        for setting, value in known_flag_values(flag, (use.text for use in group), defaults).items():
             last = paths.split(setting)[-1]
             use = ([use for use in group if last != flag and last in use.text] or group)[-1]
             cells[setting] = _cell(setting, value, use.field, use.key, defaults)

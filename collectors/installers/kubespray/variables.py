@@ -37,13 +37,6 @@ def top_of(file: CodeFile) -> Field:
     return Field(file.path, document, without_templates(document.value, (), tagged))
 
 
-def variables_in(field: Field) -> Variables:
-    # Not `at`, which searches all the keys for placeholders each time.
-    return {
-        name: Field(field.file, field.document, value, (*field.keys, name)) for name, value in field.mapping().items()
-    }
-
-
 def without_templates(value: Json, keys: Keys = (), tagged: frozenset[Keys] = frozenset()) -> Json:
     if keys in tagged or (isinstance(value, dict) and value.keys() & {"__ansible_vault", "__ansible_unsafe"}):
         return PLACEHOLDER

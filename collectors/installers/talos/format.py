@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from collectors.context import Parsing
-from collectors.iac.model import CodeFile, Declaration, Format
+from collectors.iac.model import CodeFile, Declaration, Format, Results
 from collectors.installers.opinions import Opinions
-from collectors.installers.scopes import SERVER, WORKER, Results, Scope, Whole, declare, fail_together, role_in
+from collectors.installers.scopes import SERVER, WORKER, Scope, Whole, declare, fail_together, role_in
 from collectors.installers.talos import keys
 from collectors.installers.talos.flags import add_flags
 from collectors.installers.talos.patches import Patch, applied, path_of
