@@ -8,7 +8,7 @@ from functools import lru_cache
 from schemas.records import Json
 
 _PLAIN = re.compile(r'[^."]+')
-_KEY = re.compile(r'"(?:[^"\\]|\\.)*"|[^."]+')
+_KEY = re.compile(r'"(?:[^"\\]|\\["\\/bfnrt]|\\u(?![dD][89a-fA-F])[0-9a-fA-F]{4})*"|[^."]+')
 
 
 def join(keys: Iterable[str]) -> str:

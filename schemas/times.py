@@ -9,6 +9,8 @@ FORMS = "ISO 8601 (2026-03-04T03:12:00Z), a date (2026-03-04), '2h ago', 'now', 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _SPAN = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([a-z]+) ?")
+# Python takes any character between a date and a time, and so would read the offset of 2026-03-04+01:00 as 01:00.
+_DATE = re.compile(r"[0-9]{4}-?(?:[0-9]{2}-?[0-9]{2}|W[0-9]{2}(?:-?[0-9])?)(?:[Tt ]|$)")
 _UNIT_SECONDS = {
     name: seconds
     for names, seconds in (
@@ -58,6 +60,8 @@ def instant(text: str, now: int) -> int | None:
         if seconds is not None and seconds * 1000 > now:
             raise CprecError(f"{text!r} is before 1970. Give {FORMS}.")
         return None if seconds is None else now - round(seconds * 1000)
+    if not _DATE.match(text):
+        return None
     try:
         parsed = datetime.fromisoformat(text.upper().removesuffix(" UTC"))
         utc = parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)

@@ -25,6 +25,8 @@ ValueType = Literal[
 _TRUE = {"1", "t", "T", "true", "TRUE", "True"}
 _FALSE = {"0", "f", "F", "false", "FALSE", "False"}
 _SECOND = 10**9
+_LONGEST = 2**63  # nanoseconds; Go's durations end there
+_LARGEST = 10**21  # as a quantity; none that a component can use comes near
 _UNITS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6}
 _UNITS |= {"s": _SECOND, "m": 60 * _SECOND, "h": 3600 * _SECOND}
 _NUMBER = r"(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})"
@@ -47,6 +49,8 @@ def nanoseconds(text: str) -> int:
     if not terms or "".join(number + unit for number, unit in terms) != body:
         raise ValueError(f"{text!r} is not a duration such as 90s or 1h30m")
     total = sum(int((Fraction(number) if "." in number else int(number)) * _UNITS[unit]) for number, unit in terms)
+    if total > _LONGEST:
+        raise ValueError(f"{text!r} is longer than any duration")
     return -total if text[0] == "-" else total
 
 
@@ -75,7 +79,11 @@ def amount(text: str) -> Fraction:
         raise ValueError(f"{text!r} is not a quantity such as 100m or 3Gi")
     number, exponent, suffix = match.groups()
     scale = Fraction(10) ** int(exponent) if exponent else (_BINARY | _DECIMAL)[suffix or ""]
-    return Fraction(number) * scale
+    exact = Fraction(number) * scale
+    if abs(exact) > _LARGEST - 1:
+        raise ValueError(f"{text!r} is larger than any quantity")
+    billionths = math.ceil(abs(exact) * 10**9)  # Kubernetes rounds what is finer away from zero
+    return Fraction(billionths if exact > 0 else -billionths, 10**9)
 
 
 def _quantity(value: Json) -> str:
@@ -104,22 +112,30 @@ def _bool(value: Json) -> bool:
     return str(value) in _TRUE
 
 
+def _numeral(value: Json) -> str:
+    """Python would also take spaces, and the digits of other scripts."""
+    if not re.fullmatch(r"[\w.+-]+", text := str(value), re.ASCII):
+        raise ValueError(f"{value!r} is not a number")
+    return text
+
+
 def _int(value: Json) -> int:
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    text = str(value)
-    return int(text, 8) if re.fullmatch(r"[+-]?0[0-7_]+", text) else int(text, 0)  # as Go reads flags
+    text = _numeral(int(value) if isinstance(value, float) and value.is_integer() else value)
+    number = int(text, 8) if re.fullmatch(r"[+-]?0[0-7_]+", text) else int(text, 0)  # as Go reads flags
+    if number.bit_length() > 64:
+        raise ValueError(f"{value!r} is larger than any integer")
+    return number
 
 
 def _float(value: Json) -> float | int:
-    number = float(str(value))
+    number = float(_numeral(value))
     if not math.isfinite(number):
         raise ValueError(f"{value!r} is not a finite number")
-    return int(number) if number.is_integer() else number
+    return int(number) if number.is_integer() and abs(number) < 2**63 else number
 
 
 def _duration(value: Json) -> str:
-    return duration_text(value if type(value) is int else nanoseconds(str(value)))
+    return duration_text(nanoseconds(f"{value}ns" if type(value) is int else str(value)))
 
 
 def _string(value: Json) -> Json:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from schemas import paths, versions
+from schemas import paths, times, versions
 from schemas.values import ValueType, amount, duration_text, fits, nanoseconds, normalise
 
 SEEDED = settings(derandomize=True, max_examples=200, deadline=None, database=None)
@@ -19,6 +19,7 @@ SEEDED = settings(derandomize=True, max_examples=200, deadline=None, database=No
         ("duration", [".5s", "500000us"], "500ms"),
         ("quantity", ["1024Mi", "1073741824", 2**30], "1Gi"),
         ("quantity", ["0.1", 0.1, "1e-1"], "100m"),
+        ("quantity", ["0.1n", "1e-99", "1n"], "1n"),
         ("quantity", ["10.0%", "10%"], "10%"),
         ("bool", ["F", "False", "0", False, ["true", "false"]], False),
         ("int", ["0x10", "020", 16.0, "+16"], 16),
@@ -41,6 +42,11 @@ def test_equal_values_have_one_spelling(kind, spellings, canonical):
         ("bool", "yes"),
         ("int", "1.5"),
         ("float", "nan"),
+        ("int", "\u0663"),
+        ("float", "\u0663"),
+        ("int", "0x" + "f" * 17),
+        ("duration", "2562048h"),
+        ("quantity", "1e99"),
     ],
 )
 def test_a_value_that_does_not_fit_stays_as_it_is(kind, value):
@@ -78,6 +84,17 @@ def test_a_canonical_quantity_is_the_same_amount(number, suffix):
 @given(st.lists(st.text('a."\\\n é', max_size=4), max_size=4))
 def test_joined_keys_split_back(keys):
     assert paths.split(paths.join(keys)) == keys
+
+
+@pytest.mark.parametrize("key", ["\\x", "\\ud800"])
+def test_a_typed_name_with_a_bad_escape_is_taken_as_written(key):
+    assert paths.split(f'a."{key}"') == ["a", key]
+
+
+@pytest.mark.parametrize("text", ["2026-03-04+01:00", "2026-03-04-01", "20260304.12"])
+def test_what_follows_a_date_is_its_time_only_after_a_t_or_a_space(text):
+    assert times.instant(text, 0) is None
+    assert times.instant("2026-03-04 01", 0) == times.instant("20260304t01", 0) == 1772586000000
 
 
 def test_flattening_quotes_dots_and_keeps_lists_and_empty_maps_whole():
