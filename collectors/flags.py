@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from collectors.shellwords import UNKNOWN
 from schemas import paths
 from schemas.catalogue.model import Defaults, Spec
 from schemas.records import Document, Json, Origin
@@ -10,7 +11,6 @@ from schemas.secrets import Fingerprinter
 from schemas.values import normalise
 
 _SHORTHANDS = {"h": "help"}
-_PAIR = re.compile(r"([^=<:]*)[=<:]?(.*)", re.DOTALL)  # evictionHard is written `memory.available<1Gi`
 
 
 def tokenise(arguments: Sequence[str], defaults: Defaults) -> list[tuple[str, str]]:
@@ -54,13 +54,13 @@ def typed(pairs: Iterable[tuple[str, str]], defaults: Defaults) -> dict[str, Jso
 
 
 def _map_settings(name: str, texts: list[str], spec: Spec) -> dict[str, Json]:
-    settings: dict[str, Json] = {}
+    uses: dict[str, list[str]] = {}
     for pair in normalise("list", texts):
-        key, equals, text = pair.partition("=")
-        if not equals and (match := _PAIR.fullmatch(pair)):
-            key, text = match.groups()
-        key = key.strip().removeprefix("kube:") if name == "feature-gates" else key.strip()
-        settings[paths.join([name, key])] = normalise(spec.item, text.strip())
+        # `Header:VALUE`, whose value is secret and may hold a `=`; `KEY=VALUE`; or `memory.available<1Gi`.
+        key, _, text = pair.partition(":" if name == "manifest-url-header" else "=" if "=" in pair else "<")
+        key = key.removeprefix("kube:") if name == "feature-gates" else key
+        uses.setdefault(paths.join([name, key.strip()]), []).append(text.strip())
+    settings = {setting: normalise(spec.item, values) for setting, values in uses.items()}
     return settings or {name: {}}  # an empty map is set, and takes the place of the default pairs
 
 
@@ -71,7 +71,8 @@ def flags_document(
     environment: Mapping[str, str] | None,
 ) -> Document:
     """The FLAGS part of a component other than the kubelet. `environment` is None when it is not known."""
-    settings = typed(tokenise(arguments, defaults), defaults)
+    settings = typed((pair for pair in tokenise(arguments, defaults) if UNKNOWN not in pair[0]), defaults)
+    complete = not _hides_flags(arguments, defaults)
     origins: dict[str, Origin] = {}
     if defaults.component == "etcd":
         variables = [
@@ -84,8 +85,27 @@ def flags_document(
         from_environment = typed(variables, defaults)
         origins = dict.fromkeys(from_environment.keys() - settings.keys(), "env")
         settings = from_environment | settings
+        complete &= environment is not None
         if settings.get("config-file"):  # etcd then ignores all else, and only the file can tell
-            path = {"config-file": settings["config-file"]}
-            return Document(settings=path, origin=origins.get("config-file", "flag"), complete=False)
-    complete = environment is not None or defaults.component != "etcd"
-    return Document(settings=secrets.redact(settings), origin="flag", origins=origins, complete=complete)
+            settings, complete = {"config-file": settings["config-file"]}, False
+    # Before redaction, which would give a secret that is not known a fingerprint.
+    known = {name: value for name, value in settings.items() if not _is_unknown([*paths.split(name), value])}
+    return Document(
+        settings=secrets.redact(known),
+        origin="flag",
+        origins={name: origin for name, origin in origins.items() if name in known},
+        complete=complete,
+        unknown=tuple(sorted({paths.split(name)[0] for name in settings.keys() - known.keys()})),
+    )
+
+
+def _is_unknown(value: Json) -> bool:
+    return any(map(_is_unknown, value)) if isinstance(value, list) else isinstance(value, str) and UNKNOWN in value
+
+
+def _hides_flags(arguments: Sequence[str], defaults: Defaults) -> bool:
+    """Whether a word that is not known, such as `$FLAGS`, is no flag's value, and so may be flags itself."""
+    pairs = tokenise(arguments, defaults)
+    values = sum(text.startswith(UNKNOWN) for _, text in pairs)
+    words = sum(bool(re.match(rf"(-[^=]*=)?{UNKNOWN}", word)) for word in arguments)
+    return words > values or any(UNKNOWN in name for name, _ in pairs)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from collectors.flags import tokenise, typed
+from collectors.kubernetes.objects import mapping
 from schemas import paths
 from schemas.catalogue.model import Defaults
 from schemas.records import Document, Json, Origin
@@ -57,6 +58,13 @@ def _reservation(text: str) -> dict[str, Json]:
     return {"numaNode": normalise("int", node.strip()), "limits": {name: amount for name, _, amount in pairs}}
 
 
+def _patched(base: Json, patch: Json) -> Json:
+    """A drop-in is a JSON merge patch: mappings merge, and all else replaces. So a null unsets a field."""
+    if not isinstance(patch, dict):
+        return patch
+    return mapping(base) | {key: _patched(mapping(base).get(key), value) for key, value in patch.items()}
+
+
 def kubelet_documents(
     arguments: Sequence[str],
     files: Sequence[tuple[str, dict[str, Json]]] | None,
@@ -67,13 +75,13 @@ def kubelet_documents(
     loading order; None when they could not be read, which leaves only what the flags say."""
     fields, others = flag_settings(tokenise(arguments, defaults), defaults)
     main = others.get("config")
-    settings: dict[str, Json] = {}
+    merged: dict[str, Json] = {}
     drop_ins: dict[str, str] = {}
     for index, (path, content) in enumerate(files or ()):
-        layer = config_settings(content, defaults)
-        settings |= layer
+        merged = _patched(merged, content)
         if index or not main:
-            drop_ins |= dict.fromkeys(layer, path)
+            drop_ins |= dict.fromkeys(config_settings(content, defaults), path)
+    settings = config_settings(merged, defaults)
     # A map given as a flag takes the place of the file's, except that feature gates merge.
     replaced = {paths.split(name)[0] for name in fields if (spec := defaults.spec(name)) and spec.type == "map"}
     replaced.discard("featureGates")

@@ -6,13 +6,15 @@ from pathlib import PurePosixPath
 
 from collectors.context import Parsing
 from collectors.flags import flags_document
+from collectors.kubernetes.objects import at, items, mapping
 from collectors.shellwords import UNKNOWN, commands
-from schemas import paths, versions
+from schemas import versions
 from schemas.records import CONTROL_PLANE, Document, Json
 
-_POD_COMPONENTS = (*CONTROL_PLANE, "etcd")
+POD_COMPONENTS = (*CONTROL_PLANE, "etcd")
 _SHELLS = ("sh", "bash", "ash", "dash")
-_REFERENCE = re.compile(r"\$\$|\$\(([^)]+)\)")
+_REFERENCE = re.compile(r"\$\$|\$\(([^)]{1,256})\)")
+_LONGEST_VARIABLE = 2**17  # Linux starts no program with a longer one
 
 
 @dataclass(frozen=True)
@@ -26,32 +28,14 @@ class PodComponent:
 
     def document(self, parsing: Parsing) -> Document:
         defaults = parsing.catalogue.get(self.component, self.version)
-        whole = flags_document(self.arguments, defaults, parsing.secrets, self.environment)
-        unknown = {name for name, value in whole.settings.items() if repr(UNKNOWN)[1:-1] in repr(value)}
-        return Document(
-            settings={name: value for name, value in whole.settings.items() if name not in unknown},
-            origin=whole.origin,
-            origins={name: origin for name, origin in whole.origins.items() if name not in unknown},
-            complete=whole.complete and not self._hides_flags(),
-            unknown=tuple(sorted({paths.split(name)[0] for name in unknown})),
-        )
-
-    def _hides_flags(self) -> bool:
-        """Whether a word that is not known, such as `$FLAGS`, is no flag's value, and so may be flags itself."""
-        pairs = zip(["", *self.arguments], self.arguments, strict=False)
-        return any(word.startswith(UNKNOWN) and not re.fullmatch(r"-[^=]+", before) for before, word in pairs)
+        return flags_document(self.arguments, defaults, parsing.secrets, self.environment)
 
 
 def component_in(pod: dict[str, Json]) -> PodComponent | None:
     """The component that a pod runs, told by its executable and never by a mere mention of the name."""
-    for container in _list(_mapping(pod.get("spec")).get("containers")):
-        container = _mapping(container)
-        variables = {
-            str(item.get("name")): UNKNOWN if "valueFrom" in item else str(item.get("value") or "")
-            for item in map(_mapping, _list(container.get("env")))
-        }
-        words = [str(word) for word in _list(container.get("command")) + _list(container.get("args"))]
-        words = [expanded(word, variables) for word in words]
+    for container in filter(mapping, items(pod, "spec", "containers")):
+        variables = _variables(container)
+        words = [expanded(str(word), variables) for word in items(container, "command") + items(container, "args")]
         image = str(container.get("image") or "")
         if not container.get("command"):  # the image's entry point runs, and images are named after it
             words.insert(0, image.partition("@")[0].rpartition("/")[2].partition(":")[0])
@@ -63,9 +47,19 @@ def component_in(pod: dict[str, Json]) -> PodComponent | None:
                 arguments=found[1],
                 environment=None if container.get("envFrom") or scripted else variables,
                 version=versions.image_release(image),
-                installer=_installer(_mapping(pod.get("metadata")), image, found[1]),
+                installer=_installer(mapping(pod, "metadata"), image, found[1]),
             )
     return None
+
+
+def _variables(container: dict[str, Json]) -> dict[str, str]:
+    """A value may refer to the variables before it."""
+    variables: dict[str, str] = {}
+    for item in items(container, "env"):
+        value = expanded(str(at(item, "value") or ""), variables)
+        unknown = "valueFrom" in mapping(item) or len(value) > _LONGEST_VARIABLE
+        variables[str(at(item, "name"))] = UNKNOWN if unknown else value
+    return variables
 
 
 def subjects(node: str, components: list[tuple[str, Document]]) -> list[str]:
@@ -96,32 +90,24 @@ def _executable(words: list[str]) -> tuple[str, list[str]] | None:
         return _in_script(words[2])
     wrapped = names[0] in ("go-runner", "kube-log-runner", "hyperkube")
     for index, name in enumerate(names if wrapped else names[:1]):
-        if name in _POD_COMPONENTS and name not in names[index + 1 : index + 2]:
+        if name in POD_COMPONENTS and name not in names[index + 1 : index + 2]:
             return name, words[index + 1 :]
-    if names[0] in _POD_COMPONENTS:  # the image's name, and then the same executable in `args`
+    if names[0] in POD_COMPONENTS:  # the image's name, and then the same executable in `args`
         return names[0], words[2:]
     return None
 
 
 def _in_script(script: str) -> tuple[str, list[str]] | None:
     for program, *arguments in commands(script):
-        if (name := PurePosixPath(program).name) in _POD_COMPONENTS:
+        if (name := PurePosixPath(program).name) in POD_COMPONENTS:
             return name, arguments
     return None
 
 
 def _installer(metadata: dict[str, Json], image: str, arguments: list[str]) -> str | None:
-    if any(name.startswith("kubeadm.kubernetes.io/") for name in _mapping(metadata.get("annotations"))):
+    if any(name.startswith("kubeadm.kubernetes.io/") for name in mapping(metadata, "annotations")):
         return "kubeadm"
     if re.search(r"/hardened-(kubernetes|etcd)[:@]", image):
         return "rke2"
     in_kops_folder = any(re.search(r"=/srv/kubernetes/kube-[a-z-]+/", argument) for argument in arguments)
-    return "kops" if in_kops_folder and "k8s-app" in _mapping(metadata.get("labels")) else None
-
-
-def _mapping(value: Json) -> dict[str, Json]:
-    return value if isinstance(value, dict) else {}
-
-
-def _list(value: Json) -> list[Json]:
-    return value if isinstance(value, list) else []
+    return "kops" if in_kops_folder and "k8s-app" in mapping(metadata, "labels") else None

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from collectors.deadline import Deadline
 from collectors.kubernetes.objects import at, get_list, items, mapping, text
 from collectors.kubernetes.survey import Survey
-from collectors.staticpods import PodComponent, component_in
-from schemas.records import CONTROL_PLANE, Json
+from collectors.staticpods import POD_COMPONENTS, PodComponent, component_in
+from schemas.records import Json
 
-COMPONENTS = (*CONTROL_PLANE, "etcd")
 SMALL_CLUSTER = 50  # nodes
 _PATH = "/api/v1/namespaces/kube-system/pods"
 _MIRROR = "kubernetes.io/config.mirror"
@@ -34,7 +33,7 @@ def find(survey: Survey, likely: Iterable[str], deadline: Deadline) -> list[Mirr
 
     if len(survey.nodes) <= SMALL_CLUSTER:
         return listed()
-    selectors = [f"{label} in ({','.join(COMPONENTS)})" for label in _LABELS]
+    selectors = [f"{label} in ({','.join(POD_COMPONENTS)})" for label in _LABELS]
     labelled = {mirror.node for selector in selectors for mirror in listed(labelSelector=selector)}
     nodes = sorted(labelled.union(likely))
     return [mirror for node in nodes for mirror in listed(fieldSelector=f"spec.nodeName={node}")]
@@ -48,7 +47,7 @@ def _mirror(pod: Json) -> Mirror | None:
     if found is None:
         component = name.removesuffix(f"-{node}")
         trouble = "the mirror pod's command is not understood. Read the node over SSH."
-        return Mirror(name, node, component, None, None, trouble) if component in COMPONENTS else None
+        return Mirror(name, node, component, None, None, trouble) if component in POD_COMPONENTS else None
     statuses = items(pod, "status", "containerStatuses")
     status = next((one for one in statuses if at(one, "name") == found.container.get("name")), None)
     container_id = (text(status, "containerID") or "").rpartition("://")[2] or None

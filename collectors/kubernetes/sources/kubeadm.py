@@ -6,9 +6,9 @@ from collectors.deadline import Deadline
 from collectors.kubeadm.regenerated import regenerated
 from collectors.kubernetes.api import Api, NotFound
 from collectors.kubernetes.installers import is_kubespray
-from collectors.kubernetes.mirrors import COMPONENTS
 from collectors.kubernetes.objects import get_object, mapping, text
 from collectors.kubernetes.survey import Survey, as_source_error
+from collectors.staticpods import POD_COMPONENTS
 from schemas import paths, yamltext
 from schemas.errors import FileError, SourceError
 from schemas.records import OBJECT, Document, Json, Observation, Reading, Unread
@@ -16,7 +16,7 @@ from schemas.records import OBJECT, Document, Json, Observation, Reading, Unread
 KUBEADM = "api:kubeadm"
 _CLUSTER, _KUBELET = "kubeadm-config", "kubelet-config"
 _KEYS = {_CLUSTER: "ClusterConfiguration", _KUBELET: "kubelet"}
-_GOVERNS = {_CLUSTER: (*COMPONENTS, "kubelet"), _KUBELET: ("kubelet",)}
+_GOVERNS = {_CLUSTER: (*POD_COMPONENTS, "kubelet"), _KUBELET: ("kubelet",)}
 # Defaults that only one of v1beta3 and v1beta4 spells out, so that the rewrite would look like a change.
 _UNSPOKEN: dict[str, Json] = {
     "apiServer.timeoutForControlPlane": "4m0s",

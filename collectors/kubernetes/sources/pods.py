@@ -7,15 +7,15 @@ from collectors.deadline import Deadline
 from collectors.kubernetes import mirrors
 from collectors.kubernetes.installers import of_cluster
 from collectors.kubernetes.inventory import NodeState
-from collectors.kubernetes.mirrors import COMPONENTS, Mirror
+from collectors.kubernetes.mirrors import Mirror
 from collectors.kubernetes.sources.kubeadm import etcd_is_external
 from collectors.kubernetes.survey import Survey, grouped
-from collectors.staticpods import subjects
+from collectors.staticpods import POD_COMPONENTS, subjects
 from schemas.catalogue.stock import TITLES
 from schemas.records import FLAGS, PROCESS, Document, Json, Observation, Reading, Unread, component_of
 
 PODS = "api:pods"
-_ROLES = {"control-plane": COMPONENTS, "api-server": ("kube-apiserver",), "etcd": ("etcd",)}
+_ROLES = {"control-plane": POD_COMPONENTS, "api-server": ("kube-apiserver",), "etcd": ("etcd",)}
 _SILENT = "the node has stopped reporting, so its mirror pods may be out of date. Check its kubelet."
 _MISSING = "the mirror pod is missing. If that lasts, check the node's kubelet and manifests."
 _TWICE = "two mirror pods claim to run it. Remove any backup from the manifests folder."
@@ -74,7 +74,7 @@ def _expected(node: NodeState) -> set[str]:
 
 def _previous_subjects(survey: Survey, node: NodeState) -> dict[str, Document]:
     """The PROCESS part of each component that the node had."""
-    names = [f"{component}/{node.name}" for component in COMPONENTS]
+    names = [f"{component}/{node.name}" for component in POD_COMPONENTS]
     found = {}
     while names:
         subject = names.pop()

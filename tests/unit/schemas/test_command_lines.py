@@ -46,6 +46,7 @@ def found_in(**container):
             "--feature-gates=A=true,B=true --feature-gates=kube:A=F",
             {"feature-gates.A": False, "feature-gates.B": True},
         ),
+        ("--oidc-required-claim=urn:a=b=c", {"oidc-required-claim.urn:a": "b=c"}),
         ("--new-flag -1 --other -- --v=1", {"new-flag": "-1", "other": "true"}),
     ],
 )
@@ -73,7 +74,12 @@ def test_an_etcd_config_file_voids_flags_and_environment():
         {"command": ["kube-scheduler"], "args": ["--v=2"]},
         {"command": ["/go-runner"], "args": ["--log-file=/kube-scheduler", "/bin/kube-scheduler", "--v=2"]},
         {"command": ["sh", "-c", "mkfifo /p; exec /bin/kube-scheduler \\\n --v=2 1>>/log 2>&1"]},
+        {"command": ["sh", "-c", "# a comment \\\nkube-scheduler --v=\\\n2"]},
         {"image": "x/kube-scheduler:v1.33.4", "args": ["--v=2"]},
+        {
+            "command": ["kube-scheduler", "--v=$(V)"],
+            "env": [{"name": "A", "value": "2"}, {"name": "V", "value": "$(A)"}],
+        },
         {"image": "x/kube-scheduler:v1.33.4", "args": ["kube-scheduler", "--v=2"]},
         {"command": ["kube-scheduler", "--v=$(V)"], "env": [{"name": "V", "value": "2"}]},
     ],
@@ -92,6 +98,30 @@ def test_a_mere_mention_is_not_the_component():
 def test_a_flag_filled_in_at_run_time_is_unknown():
     found = found_in(command=["kube-scheduler", "--bind-address=$(IP)"], env=[{"name": "IP", "valueFrom": {}}])
     assert (found.document(PARSING).settings, found.document(PARSING).unknown) == ({}, ("bind-address",))
+
+
+@pytest.mark.parametrize(
+    ("words", "settings", "unknown", "complete"),
+    [
+        ("--feature-gates=$GATES --v=2", {"v": 2}, ("feature-gates",), True),
+        ("--new-token=$TOKEN", {}, ("new-token",), True),
+        ("--bind-address $IP", {}, ("bind-address",), True),
+        ("--bind-address=${IP:-a b;} --v=2", {"v": 2}, ("bind-address",), True),
+        ("--secure-port=$((1 + 2)) --v=2", {"v": 2}, ("secure-port",), True),
+        ("--secure-port=$(a $(b $(c))) --v=2", {}, ("secure-port",), False),
+        ("--profiling $MORE", {"profiling": True}, (), False),
+        ("--$FLAG=1", {}, (), False),
+        (r"""--master='$a'"\$b" """, {"master": "$a$b"}, (), True),
+    ],
+)
+def test_what_a_shell_fills_in_is_unknown_and_never_absent(words, settings, unknown, complete):
+    document = found_in(command=["sh", "-c", f"exec kube-scheduler {words}"]).document(PARSING)
+    assert (document.settings, document.unknown, document.complete) == (settings, unknown, complete)
+
+
+def test_variables_that_double_each_other_end_as_unknown():
+    env = [{"name": "A", "value": "a"}, *[{"name": "A", "value": "$(A)$(A)"}] * 18]
+    assert found_in(command=["kube-scheduler", "--master=$(A)"], env=env).document(PARSING).unknown == ("master",)
 
 
 def test_a_second_etcd_is_named_by_its_port():
@@ -126,3 +156,17 @@ def test_kubelet_files_that_were_not_read_leave_only_the_flags():
     config = kubelet("--config=/c --register-with-taints=a=b:NoSchedule", None)[1]
     assert config.settings == {"registerWithTaints": [{"key": "a", "value": "b", "effect": "NoSchedule"}]}
     assert not config.complete
+
+
+def test_a_null_in_a_drop_in_unsets_and_an_empty_mapping_changes_nothing():
+    main = {"maxPods": 1, "featureGates": {"A": True}, "kubeReserved": {"cpu": "1"}, "evictionSoft": {}}
+    drop_in = {"maxPods": None, "featureGates": None, "kubeReserved": {}, "evictionSoft": {"a": "1"}}
+    config = kubelet("--config=/c", [("/c", main), ("/d/a.conf", drop_in)])[1]
+    assert config.settings == {"kubeReserved.cpu": "1", "evictionSoft.a": "1"}
+
+
+def test_a_header_keeps_each_value_and_none_of_it_in_its_name():
+    config = kubelet("--manifest-url-header=Key:aHVudGVy==,Key:b", [])[1]
+    assert config.settings == {
+        "staticPodURLHeader.Key": [PARSING.secrets.of_text(each) for each in ("aHVudGVy==", "b")]
+    }
