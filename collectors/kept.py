@@ -87,8 +87,7 @@ class _OfCluster(Live):
 
         with self._lock:
             hosts = self._hosts = self._hosts or IdleHosts(self._to_hosts)
-        done = hosts.run(target, command, stdin, deadline)
-        return done.status, done.stdout, done.stderr
+        return hosts.run(target, command, stdin, deadline)
 
     def allow(self, to_api: int, to_hosts: int) -> None:
         with self._lock:

@@ -57,5 +57,4 @@ class Live:
     def run(self, target: SshTarget, command: str, stdin: bytes, deadline: Deadline) -> tuple[int, bytes, bytes]:
         from collectors.ssh.session import run
 
-        done = run(target, command, stdin, deadline)
-        return done.status, done.stdout, done.stderr
+        return run(target, command, stdin, deadline)

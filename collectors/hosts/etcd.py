@@ -1,8 +1,9 @@
 """What is etcd's own: its config file, and its answers about its version and members."""
 
-import json
+import msgspec
 
 from collectors.flags import typed
+from collectors.kubernetes.objects import items, text
 from schemas import paths, versions
 from schemas.catalogue.model import Defaults
 from schemas.records import Document, Json
@@ -36,13 +37,12 @@ def config_document(flags: Document, config: dict[str, Json], defaults: Defaults
     return Document(
         settings=secrets.redact(settings | flags.settings),
         origin="file",
-        origins=dict.fromkeys(flags.settings, flags.origin),
+        origins={name: flags.origins.get(name, flags.origin) for name in flags.settings},
     )
 
 
 def version_in(answer: str | None) -> str | None:
-    body = _json(answer)
-    return versions.release(str(body.get("etcdserver"))) if isinstance(body, dict) else None
+    return versions.release(text(_json(answer), "etcdserver"))
 
 
 def members_document(answer: str | None, secrets: Fingerprinter) -> Document | None:
@@ -54,8 +54,8 @@ def members_document(answer: str | None, secrets: Fingerprinter) -> Document | N
     members = [
         {
             "name": str(member.get("name") or ""),
-            "peerURLs": sorted(map(str, member.get("peerURLs") or ())),
-            "clientURLs": sorted(map(str, member.get("clientURLs") or ())),
+            "peerURLs": sorted(map(str, items(member, "peerURLs"))),
+            "clientURLs": sorted(map(str, items(member, "clientURLs"))),
             "isLearner": bool(member.get("isLearner")),
         }
         for member in listed
@@ -65,6 +65,6 @@ def members_document(answer: str | None, secrets: Fingerprinter) -> Document | N
 
 def _json(answer: str | None) -> Json:
     try:
-        return json.loads(answer or "")
+        return msgspec.json.decode(answer or "")
     except (ValueError, RecursionError):
         return None

@@ -31,6 +31,12 @@ from schemas.records import COMPONENTS
 FORMAT = "1"
 _TICKS_PER_SECOND = 100  # USER_HZ, on every architecture that Kubernetes runs on
 _TOLERANCE = 1  # the kernel gives the boot time in whole seconds
+# The facts that are taken apart later, where damage could no longer be told from a fault of ours.
+_SHAPES = {
+    "since": r"[0-9]{1,12}(\.[0-9]+)?(e\+[0-9]{2})?",
+    "rke2-started": r"[0-9]{1,12}",
+    "modes": r"(\S+ (unknown|\S{9} \S+)(\n|\Z))*",
+}
 _FAULTS = {
     "missing": "does not exist",
     "unreadable": "cannot be read",
@@ -168,25 +174,28 @@ def _records(lines: list[str], installed: Stamp | None) -> Reply:
         raise ValueError(word)
     reply = Reply(hostname, machine_id, user == "root", installed=installed)
     texts: dict[str, list[str]] = {"": []}
-    text: list[str] = []
+    text: list[str] | None = None  # that of the last record, if it has lines
     by_pid: dict[str, Process] = {}
-    owner = Owner()
+    owner = nobody = Owner()
 
     def file(path: str, state: str, changed: str, modified: str, number: str) -> File:
         content = "".join(line + "\n" for line in texts[number])
-        return File(path, state, int(changed or 0), int(modified or 0), content)
+        return File(path, state, _number(changed or "0"), _number(modified or "0"), content)
 
     for line in lines[1:]:
-        if line.startswith("|"):
+        if line.startswith("|") and text is not None:
             text.append(line[1:])
             continue
+        text = None
         match _fields(line):
+            case ["fact", name, value] | ["answer", _, name, value] if not _well_formed(name, value):
+                raise ValueError(name)
             case ["text", number]:
                 text = texts[number] = []
             case ["hidden" | "no-systemd" | "exposed" | "bundle" | "ignored" as remark, *names]:
                 reply.remarks.setdefault(remark, set()).update(names)
             case ["process", component, pid, ticks, runs_as, unit] if component in COMPONENTS:
-                started = int(booted) + int(ticks) / _TICKS_PER_SECOND
+                started = _number(booted) + _number(ticks) / _TICKS_PER_SECOND
                 owner = Process(
                     component, f"{boot_id}:{ticks}", started, "unit" if runs_as == "container" else runs_as, unit
                 )
@@ -219,7 +228,19 @@ def _records(lines: list[str], installed: Stamp | None) -> Reply:
                 owner.files.append(("patch", file(path, state, changed, modified, number)))
             case _:
                 raise ValueError("unknown record")
+    if nobody != Owner():
+        raise ValueError("records without their owner")
     return reply
+
+
+def _well_formed(fact: str, value: str) -> bool:
+    return fact not in _SHAPES or re.fullmatch(_SHAPES[fact], value) is not None
+
+
+def _number(text: str) -> int:
+    if not re.fullmatch(r"-?[0-9]{1,15}", text):
+        raise ValueError(text)
+    return int(text)
 
 
 def _fields(line: str) -> list[str]:

@@ -17,10 +17,14 @@ PAGE = 250
 _Decode = Callable[[Json], Json]
 
 
+class _PageMetadata(msgspec.Struct):
+    token: str | None = msgspec.field(default=None, name="continue")
+
+
 class _Page(msgspec.Struct):
     kind: str
     items: list[msgspec.Raw]  # decoded one at a time, so that a page never exists as Python objects
-    metadata: dict[str, Json] | None = None
+    metadata: _PageMetadata | None = None
 
 
 def at(value: Json, *keys: str) -> Json:
@@ -110,9 +114,9 @@ def _items(api: Api, path: str, kind: str, deadline: Deadline, query: dict[str, 
             page = msgspec.json.decode(body, type=_Page)
         except (ValueError, RecursionError):
             raise unexpected(path, f"a whole {kind}List with items") from None
-        token = at(page.metadata, "continue") or ""
+        token = page.metadata.token if page.metadata else None
         fits = page.kind == f"{kind}List" or (custom and page.kind not in ("", "Status", "Table"))
-        if not fits or not isinstance(token, str) or token in tokens:
+        if not fits or token in tokens:
             raise unexpected(path, f"the next page of a {kind}List" if tokens else f"a {kind}List")
         yield from page.items
         if not token:

@@ -1,9 +1,10 @@
 """What a Kubernetes component prints about its flags: `--help`, and the `FLAG:` lines of its log."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+
+import msgspec
 
 from schemas.catalogue.model import Spec
 from schemas.records import Json
@@ -63,7 +64,7 @@ def logged_flags(log: str) -> dict[str, str]:
 
 def _unquoted(quoted: str) -> str:
     try:
-        return str(json.loads(quoted))
+        return msgspec.json.decode(quoted, type=str)
     except ValueError:
         return quoted[1:-1]
 

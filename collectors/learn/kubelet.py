@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
+import msgspec
 from msgspec.structs import replace
 
 from collectors.learn import kubelet_fields as tables
@@ -49,7 +50,7 @@ def dumped_fields(log: str) -> dict[str, Spec]:
     """Each field with its dumped value as the default. Empty when the log holds no dump."""
     match = _DUMP.search(log)
     try:
-        tree = json.loads(match[1]) if match else {}
+        tree = msgspec.json.decode(match[1]) if match else {}
     except ValueError:
         return {}
     fields = {name: _spec(name, value) for name, value in _leaves(tree)} if isinstance(tree, dict) else {}

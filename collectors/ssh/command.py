@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
-from msgspec import Struct
 from paramiko import Channel, SSHException
 
 from collectors.ssh.transport import Transport
@@ -16,7 +16,7 @@ _CHUNK = 2**18
 _BROKEN = (SSHException, EOFError, OSError)
 
 
-class Completed(Struct, frozen=True):
+class Completed(NamedTuple):
     status: int
     stdout: bytes
     stderr: bytes

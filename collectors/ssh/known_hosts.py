@@ -4,6 +4,7 @@ import base64
 import hmac
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
@@ -44,5 +45,4 @@ def _matches(hosts: str, name: str) -> bool:
 def _fits(pattern: str, name: str) -> bool:
     if "*" not in pattern and "?" not in pattern:
         return pattern == name
-    # Not fnmatch, which would take the brackets of [host]:port for a set of characters.
-    return bool(re.fullmatch(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), name))
+    return fnmatchcase(name, pattern.replace("[", "[[]"))  # the brackets of [host]:port are no set of characters

@@ -15,10 +15,10 @@ _DEFAULTS = {
     "userknownhostsfile": ["~/.ssh/known_hosts ~/.ssh/known_hosts2"],
     "globalknownhostsfile": ["/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2"],
 }
-_SETTING = re.compile(r"\s*(\w+)(?:\s*=\s*|\s+)(\S.*?)\s*")
+_SETTING = re.compile(r"(\w+)(?:\s*=\s*|\s+)(\S.*)")
 _UNSUPPORTED = re.compile(
     r"include\b|canonicalizehostname (?=yes|always)"
-    r"|match (?!((!?(all|(host|originalhost|user|localuser) +\S+)) *)+$)"
+    r"|match (?!((!?(all|(host|originalhost|user|localuser) +\S+))( +|$))+$)"
     r"|(ciphers|macs|kexalgorithms|hostkeyalgorithms|casignaturealgorithms) (?=[-+^]|.*[*?])",
     re.IGNORECASE,
 )
@@ -57,16 +57,16 @@ def _lines(path: Path) -> list[str]:
     except OSError as error:
         raise SourceError(f"cannot read the SSH config {path}: {error.strerror}. Check the path.") from error
     lines = []
-    for number, written in enumerate(text.splitlines(), 1):
-        if not written.strip() or written.lstrip().startswith("#"):
+    for number, written in enumerate(map(str.strip, text.splitlines()), 1):
+        if not written or written.startswith("#"):
             continue
         if not (match := _SETTING.fullmatch(written)):
             raise _fault(path, number, "expected a keyword and a value. Fix the line.")
         keyword, value = match.groups()
         if keyword.lower() not in _COMMANDS:
-            value = re.sub(r"\s+#.*", "", value).replace('"', "")
-        if keyword.lower() == "port" and not value.isdigit():
-            raise _fault(path, number, "Port is not a number. Fix the line.")
+            value = re.sub(r"\s#.*", "", value).rstrip().replace('"', "")
+        if keyword.lower() == "port" and not (re.fullmatch(r"[0-9]{1,5}", value) and 0 < int(value) < 65536):
+            raise _fault(path, number, "Port is not a number from 1 to 65535. Fix the line.")
         lines.append(f"{keyword} {value}")
         if _UNSUPPORTED.match(lines[-1]):
             problem = f"this {keyword} needs the ssh program, which is not on PATH. Install OpenSSH's client."

@@ -109,7 +109,7 @@ def _settings(alias: str, options: dict[str, list[str]], *, by_ssh: bool) -> Set
         user=user,
         family=_FAMILIES.get(one("addressfamily") or "", socket.AF_UNSPEC),
         bind_address=one("bindaddress"),
-        connect_timeout=int(text) if (text := one("connecttimeout") or "").isdigit() else None,
+        connect_timeout=int(text) if (text := one("connecttimeout") or "").isdecimal() else None,
         jumps=tuple(expand(jumps, tokens).split(",")) if jumps else (),
         # Only the tokens: variables in a command are for its shell.
         proxy_command=command and re.sub("%.", lambda token: expand(token[0], tokens), command),

@@ -76,6 +76,8 @@ function read_unit(unit,   n, i, lines, line, section, key, at) {
     if (!n || lines[n] != "answered") return 0
     for (i = 1; i < n; i++) {
         line = trim(lines[i])
+        # The heading of a drop-in, which is in no section until it names one.
+        if (i > 1 && lines[i - 1] == "" && line ~ /^# \/.*\.d\/[^\/]+\.conf$/) section = ""
         if (line ~ /^[#;]/) continue
         while (line ~ /\\$/ && i < n - 1)
             if (lines[++i] !~ /^[ \t]*[#;]/) { line = substr(line, 1, length(line) - 1) " " lines[i]; sub(/[ \t\r]+$/, "", line) }

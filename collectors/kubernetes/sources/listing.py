@@ -7,7 +7,7 @@ import msgspec
 from collectors.deadline import Deadline
 from collectors.kubernetes.api import NotFound
 from collectors.kubernetes.discovery import list_path
-from collectors.kubernetes.objects import PAGE, get_list, get_object, unexpected
+from collectors.kubernetes.objects import PAGE, get_list, get_object, items, mapping, text, unexpected
 from collectors.kubernetes.survey import Survey, grouped
 from schemas.errors import SourceError
 from schemas.objects import kinds
@@ -120,8 +120,8 @@ def _read_each(survey: Survey, label: str, kind: KindInfo, deadline: Deadline) -
 def _writers(configmap: Json) -> dict[str, list[str]]:
     """The field managers of each file."""
     writers: dict[str, set[str]] = {}
-    for entry in configmap["metadata"].get("managedFields") or ():
-        for key in (entry.get("fieldsV1") or {}).get("f:data") or ():
+    for entry in items(configmap, "metadata", "managedFields"):
+        for key in mapping(entry, "fieldsV1", "f:data"):
             if key.startswith("f:"):
-                writers.setdefault(key[2:], set()).add(entry.get("manager") or "")
+                writers.setdefault(key[2:], set()).add(text(entry, "manager") or "")
     return {key: sorted(names) for key, names in writers.items()}

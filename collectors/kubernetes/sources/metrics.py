@@ -18,7 +18,8 @@ from schemas.records import FLAGS, OBJECT, PROCESS, Document, Json, Observation,
 METRICS = "api:metrics"
 SUBJECT = "FeatureGates/kube-apiserver"
 _DECIDING_FLAGS = ("feature-gates", "emulated-version", "min-compatibility-version")
-_GATE = re.compile(rb'\nkubernetes_feature_enabled\{(?:[^}\n]*,)?name="([\w-]+)"[^}\n]*\} ([01])(?=\s)')
+_GATE_LINE = re.compile(rb"\nkubernetes_feature_enabled\b([^\n]*)")
+_GATE = re.compile(rb'\{(?:(?!name=)\w+="[^"]*",)*name="([\w-]+)"(?:,\w+="[^"]*")*,?\} ([01])(?:\s.*)?')
 _BUILD = re.compile(rb'\nkubernetes_build_info\{[^}\n]*git_version="([\w.+-]+)"')
 _SAMPLE = re.compile(rb"(?:# (?:HELP|TYPE) |[a-z_]+(?:\{.*\})? [-+0-9])")
 _MIXED = Reading(
@@ -50,13 +51,21 @@ def read(survey: Survey, deadline: Deadline) -> Reading:
     minors = {versions.minor(basis["version"]), versions.minor(build[1].decode()) if build else None}
     if len(minors - {None}) > 1:  # an instance that the basis does not describe has answered
         return _MIXED
-    settings = {name.decode(): value == b"1" for name, value in _GATE.findall(body)}
+    settings = gates_in(body)
     if not settings:
         problem = "/metrics lists no kubernetes_feature_enabled. It needs 1.26, and that metric not disabled."
         if gates:
             raise SourceError(problem)
         return Reading(METRICS, "off", problem)
     return _observed(Document(settings=survey.parsing.secrets.redact(settings)), Document(facts=basis))
+
+
+def gates_in(body: bytes) -> dict[str, Json]:
+    """Raises SourceError, since a gate whose line is not understood would pass for removed."""
+    gates = [_GATE.fullmatch(line) for line in _GATE_LINE.findall(body)]
+    if not all(gates):
+        raise unexpected("/metrics", "whole Prometheus metrics")
+    return {gate[1].decode(): gate[2] == b"1" for gate in gates if gate}
 
 
 def _servers(survey: Survey) -> list[dict[str, Json]]:

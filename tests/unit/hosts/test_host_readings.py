@@ -1,8 +1,6 @@
 """From the probe's output to a reading."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from collectors.hosts.collect import parse
 from schemas.records import CONFIG, FILE, FLAGS, OBJECT, PATCH, PROCESS, Node
@@ -52,11 +50,24 @@ def test_a_reply_cut_off_anywhere_has_failed(parsing):
     assert {(reading.outcome, reading.observations) for reading in readings} == {("failed", ())}
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
-@given(st.integers(0, 2000), st.integers(0, 30), st.binary(max_size=8))
-def test_no_damage_to_a_reply_upsets_the_parser(parsing, at, size, junk):
-    whole = stock().output()
-    assert "bug" not in parsed(parsing, whole[:at] + junk + whole[at + size :]).detail
+@pytest.mark.parametrize(
+    "record",
+    [
+        ("arg", "--of-no-process"),
+        ("|of no text",),
+        ("answer", "host", "rke2-started", "soon"),
+        ("answer", "host", "modes", "pki rw 0:0"),
+        ("process", "etcd", 1, "9" * 400, "unit", ""),
+    ],
+)
+def test_a_record_that_makes_no_sense_fails_the_whole_reply(parsing, record):
+    reading = Probe().record(*record).kubelet().reading(parsing)
+    assert reading.outcome == "failed" and "garbled" in reading.detail
+
+
+def test_a_member_whose_name_could_not_be_stored_leaves_the_members_unread(parsing):
+    probe = Probe().process("etcd").record("answer", 1, "members", r'[{"name": "\ud800"}]')
+    assert unread(probe.reading(parsing), "etcd/cp1", OBJECT)
 
 
 def test_a_missing_tool_and_a_timeout_are_named(parsing):

@@ -122,6 +122,13 @@ def test_a_unit_is_expanded_as_systemd_does(host):
     assert b"private" not in host.output
 
 
+def test_a_drop_in_without_a_section_sets_nothing(host):
+    heading = "\n\n# /etc/systemd/system/etcd.service.d/{}.conf\n"
+    drop_ins = f"{heading.format(1)}[Service]\nEnvironment=A=--name=a{heading.format(2)}Environment=A=--name=b"
+    host.unit("etcd.service", f"ExecStart=/opt/etcd $A{drop_ins}")
+    assert document(host.read(), "etcd/node1", FLAGS, "on-disk").settings == {"name": "a"}
+
+
 def test_a_unit_that_starts_a_script_gives_no_opinion(host):
     script = host.write("kube-scheduler", "#!/bin/sh\n")
     host.unit("kube-scheduler.service", f"ExecStart={script} --v=1", host.process("kube-scheduler"))

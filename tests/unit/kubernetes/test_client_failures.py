@@ -38,6 +38,7 @@ def api(cluster):
 
 
 FAULTS = {
+    "a token that is none": (reply(b'{"kind":"NodeList","metadata":{"continue":{}},"items":[]}'), "whole NodeList"),
     "a 401": (status(401), "rejected the credentials"),
     "a 403": (status(403), "may not list nodes"),
     "a 429": (status(429, headers={"Retry-After": "3600"}), "429.*overloaded"),

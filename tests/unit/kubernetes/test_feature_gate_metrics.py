@@ -60,7 +60,14 @@ def test_an_answer_from_an_instance_of_another_version_is_not_kept(cluster, reco
     assert recorder.read()[METRICS].unread == (Unread(SUBJECT),)
 
 
-@pytest.mark.parametrize("body", [b"up 1\n", b'kubernetes_feature_enabled{name="A"} 1\nkubernetes_fea'])
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"up 1\n",
+        b'kubernetes_feature_enabled{name="A"} 1\nkubernetes_fea',
+        b'kubernetes_feature_enabled{name="A"} 1\nkubernetes_feature_enabled{name="B"} NaN\n',
+    ],
+)
 def test_metrics_without_all_the_gates_are_no_removal(cluster, recorder, body):
     flagz(recorder)
     recorder.now += timedelta(days=1)

@@ -102,8 +102,9 @@ def test_without_ssh_a_config_that_needs_it_says_so(server, monkeypatch, line):
     assert message.startswith(f"{server.config}:2: this {line.split()[0]} needs the ssh program")
 
 
-def test_a_broken_or_missing_config_is_named(server, tmp_path, either_reader):
-    server.configure("Port many")
+@pytest.mark.parametrize("port", ["many", "\u00b2", "65536"])
+def test_a_broken_or_missing_config_is_named(server, tmp_path, either_reader, port):
+    server.configure(f"Port {port}")
     assert f"{server.config}:2" in str(failure(server.target())).replace(" line ", ":")
     assert f"{tmp_path}/missing" in str(failure(SshTarget(host="host", config=tmp_path / "missing")))
 
