@@ -35,6 +35,11 @@ def snippet(tree: dict[str, Json] | list[Json]) -> str:
     return text.removesuffix("...\n") if text.endswith("\n...\n") else text
 
 
+def quoted(text: str) -> str:
+    """A scalar on one line. JSON will not do, since YAML refuses its surrogate pairs."""
+    return yaml.dump(text, default_style='"', width=sys.maxsize).rstrip("\n")
+
+
 def holds_secret(value: Json) -> bool:
     return bool(secrets.key_ids(value if isinstance(value, str) else json.dumps(value)))
 

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from schemas.errors import FileError
 from schemas.records import Json
 
-_COREFILE_TOKEN = re.compile(r'"(?>(?:[^"\\]|\\.)*)"|#[^\n]*|\n|[^\s#]+', re.DOTALL)
+_QUOTED = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"', re.DOTALL)
+_COREFILE_TOKEN = re.compile(rf"{_QUOTED.pattern}|#[^\n]*|\n|[^\s#]+", re.DOTALL)
 _DEEPEST_BLOCK = 20
 
 
@@ -36,7 +37,8 @@ def _accounts(text: str) -> Json:
     if not isinstance(found, list):
         return text
     # An unquoted ID with a leading zero has been read as another number.
-    return list(map(str, found)) if all(str(one) in re.findall(r"\d+", text) for one in found) else text
+    ids = list(map(str, found))
+    return ids if set(re.findall("[0-9]+", text)).issuperset(ids) else text
 
 
 def _mapping(text: str) -> Json:
@@ -46,19 +48,25 @@ def _mapping(text: str) -> Json:
     return text
 
 
-def _corefile(text: str) -> str:
-    """The same tokens on the same lines, which is all that CoreDNS reads, evenly spaced and indented."""
+def corefile_lines(text: str) -> list[list[str]]:
+    """The tokens of each line, which is all that CoreDNS reads."""
     lines: list[list[str]] = [[]]
     for token in _COREFILE_TOKEN.findall(text):
         if token == "\n":
             lines.append([])
-        elif token[0] == '"' and (len(token) == 1 or token[-1] != '"'):
-            return text
         elif token[0] != "#":
             lines[-1].append(token)
+    return list(filter(None, lines))
+
+
+def _corefile(text: str) -> str:
+    """The same tokens on the same lines, evenly spaced and indented."""
+    lines = corefile_lines(text)
+    if any(token[0] == '"' and not _QUOTED.fullmatch(token) for tokens in lines for token in tokens):
+        return text
     written: list[str] = []
     depth = 0
-    for tokens in filter(None, lines):
+    for tokens in lines:
         if tokens == ["{"] and written and not depth:  # only a server's brace may be on the next line
             written[-1] += " {"
         else:

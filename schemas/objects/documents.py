@@ -96,7 +96,7 @@ def manifest(subject: str, document: Document) -> dict[str, Json]:
     """The object as kubectl takes it."""
     kind_label, namespace, name = kinds.parts(subject)
     tree = tree_of(document.settings)
-    if kind_label == "ConfigMap" and name in configmaps.FILES and "data" in tree:
+    if kind_label == "ConfigMap" and name in configmaps.FILES and isinstance(tree.get("data"), dict):
         tree["data"] = configmaps.written(name, tree["data"])
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {}) | tree.pop("metadata", {})
     return {

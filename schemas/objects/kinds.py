@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from schemas.objects.awsauth import AWS_AUTH
 from schemas.records import Json
 
 DISCOVERY = "api:discovery"
@@ -60,7 +61,7 @@ EKS_ADDONS = {
     "ConfigMap/kube-system/kube-proxy": "eks/addon/kube-proxy",
     "ConfigMap/kube-system/kube-proxy-config": "eks/addon/kube-proxy",
 }
-CONFIGMAPS = ("ConfigMap/kube-system/aws-auth", *EKS_ADDONS)
+CONFIGMAPS = (AWS_AUTH, *EKS_ADDONS)
 # Secrets are never read. The others are recorded in their own way, under these same subjects.
 NEVER = ("Secret", "Node")
 KUBEADM_CONFIGMAPS = ("ConfigMap/kube-system/kubeadm-config", "ConfigMap/kube-system/kubelet-config")

@@ -1,5 +1,6 @@
 """Secrets inside Kubernetes objects, where most that is called a secret or a token is only the name of one."""
 
+import json
 import re
 from functools import lru_cache
 from typing import Literal
@@ -13,7 +14,18 @@ from schemas.secrets import Fingerprinter
 _Suspicion = Literal["none", "reference", "unless-a-name", "secret"]
 
 # Nothing below can match an object whose JSON has none of these.
-_HINTS = ("://", "secret", "key", "token", "pass", "pwd", "credential", 'authorization"', "authorization:")
+_HINTS = (
+    "://",
+    "secret",
+    "key",
+    "token",
+    "pass",
+    "pwd",
+    "credential",
+    'authorization"',
+    "authorization:",
+    "authorization=",
+)
 _BY_NAME: tuple[tuple[re.Pattern[str], _Suspicion], ...] = tuple(
     (re.compile(pattern), suspicion)  # type: ignore[misc]
     for pattern, suspicion in (
@@ -42,21 +54,35 @@ _VALUE = r"""(?P<value>"[^"\n]*+"|'[^'\n]*+'|%s)"""
 _ASSIGNMENTS = (
     re.compile(r"(?m)^[ \t]*+(?:- )?(?P<name>[\w.-]++)[ \t]*+(?::[ \t]++|=(?!=)[ \t]*+)" + _VALUE % r"[^\r\n]++"),
     re.compile(r"(?<![\w.-])-*+(?P<name>[\w.-]++)=(?!=)" + _VALUE % r"""[^\s;&"'=]++=*+(?![^\s;&"'])"""),
-    re.compile(r'"(?P<name>[\w.-]++)"[ \t]*+:[ \t]*+(?P<value>"(?>(?:[^"\\\n]|\\.)*)")'),
+    re.compile(r'"(?P<name>[\w.-]++)"[ \t]*+:[ \t]*+(?P<value>"[^"\\\n]*(?:\\.[^"\\\n]*)*")'),
 )
 _HOOK_URL = re.compile(r"(://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/)([\w/:-]+)")
+_DEEPEST = 100  # a custom resource can nest further than Python can recurse
 _encode = msgspec.json.Encoder().encode
 
 
 def redacted(tree: dict[str, Json], secrets: Fingerprinter) -> dict[str, Json]:
     try:
         text = _encode(tree).decode().lower().replace('"secrets"', "")
-    except (TypeError, ValueError):  # half a surrogate pair, say
-        text = _HINTS[0]
+    except (TypeError, ValueError, RecursionError):  # half a surrogate pair, say
+        return _mapping(_shallow(tree, _DEEPEST, secrets), "none", secrets)
+    if text.count("{") + text.count("[") > _DEEPEST:
+        tree = _shallow(tree, _DEEPEST, secrets)
     for hint in _HINTS:
         if hint in text:
             return _mapping(tree, "none", secrets)
     return tree
+
+
+def _shallow(value: Json, levels: int, secrets: Fingerprinter) -> Json:
+    """What lies too deep to search for secrets, or to compare, is one fingerprint, in which a change still shows."""
+    if not isinstance(value, dict | list):
+        return value
+    if not levels:
+        return secrets.of_text(json.dumps(value, sort_keys=True))
+    if isinstance(value, list):
+        return [_shallow(item, levels - 1, secrets) for item in value]
+    return {key: _shallow(item, levels - 1, secrets) for key, item in value.items()}
 
 
 @lru_cache(maxsize=4096)

@@ -41,7 +41,9 @@ def nested(keys: Sequence[str], value: Json) -> dict[str, Json]:
 def quoted(text: str) -> str:
     spelled = "".join(_ESCAPES.get(char) or (char if char.isprintable() else f"\\U{ord(char):08x}") for char in text)
     # `$${` is the usual escape, but HCL reads a longer run of that sign in its own way.
-    spelled = re.sub(r"([$%])\1+(?=\{)", lambda run: f"\\u{ord(run[1]):04x}" * len(run[0]), spelled)
+    spelled = re.sub(
+        r"(?<!\$)\${2,}(?=\{)|(?<!%)%{2,}(?=\{)", lambda run: f"\\u{ord(run[0][0]):04x}" * len(run[0]), spelled
+    )
     return '"' + re.sub(r"([$%])\{", r"\1\1{", spelled) + '"'
 
 

@@ -3,7 +3,6 @@
 `kubeadm upgrade node` would do it too, but it would also undo every other edit on that node.
 """
 
-import json
 import re
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from recorder.fixes.components import kubeadm
 from recorder.fixes.components.spelling import field_tree, flag_texts, plain_texts
 from recorder.fixes.components.target import Target
 from recorder.fixes.shell import line, local_patch, word
-from recorder.fixes.snippets import spoken
+from recorder.fixes.snippets import quoted, spoken
 from schemas.records import CONFIG, FLAGS, Document, Json, View
 
 _RESTART = "systemctl restart kubelet"
@@ -115,7 +114,7 @@ def _manifest(target: Target, view: View) -> NodeStep:
 
 
 def _replacement(argument: str) -> str:
-    scalar = argument if _PLAIN.fullmatch(argument) else json.dumps(argument)
+    scalar = argument if _PLAIN.fullmatch(argument) else quoted(argument)
     return re.sub(r"[\\&|]", r"\\\g<0>", scalar)
 
 

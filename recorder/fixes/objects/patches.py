@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from recorder.compare.objects.meaning.loose import mapping
 from recorder.fixes.shell import compact
 from recorder.fixes.snippets import holds_secret
 from schemas import paths
@@ -26,12 +27,12 @@ def patch(label: str, live: dict[str, Json], wanted: dict[str, Json], setting: s
     now, then = _at(live, keys), _at(wanted, keys)
     if now == then:
         return None
-    if keys == ["webhooks"] and now and then and sorted(_names(now)) == sorted(_names(then)):
+    if keys == ["webhooks"] and _is_reordering(now, then):
         return Patch("json", _reordered(_names(now), _names(then)), setting)
     if then is None:
         operations = _removal(live, wanted, keys)
     elif now is not None:
-        if keys[-1] == "clientConfig" and "caBundle" in now:
+        if keys[-1] == "clientConfig" and "caBundle" in mapping(now) and isinstance(then, dict):
             then = then | {"caBundle": now["caBundle"]}
         operations = [*_tests(live, keys), {"op": "replace", "path": _pointer(live, keys), "value": then}]
     elif not any(isinstance(_at(tree, keys[:end]), list) for end in range(len(keys)) for tree in (live, wanted)):
@@ -43,11 +44,19 @@ def patch(label: str, live: dict[str, Json], wanted: dict[str, Json], setting: s
 
 
 def _unit(label: str, live: Json, wanted: Json, keys: list[str]) -> list[str]:
+    """The keys, or those above them where the two sides are of different shapes, which only changes whole."""
     for end in range(1, len(keys)):
+        now, then = _at(live, keys[:end]), _at(wanted, keys[:end])
         union = keys[end - 1] in _UNIONS or (label == "PriorityLevelConfiguration" and keys[:end] == ["spec"])
-        if union and _variant(_at(live, keys[:end])) != _variant(_at(wanted, keys[:end])):
+        if (union and _variant(now) != _variant(then)) or (None not in (now, then) and type(now) is not type(then)):
             return keys[:end]
     return keys
+
+
+def _is_reordering(now: Json, then: Json) -> bool:
+    if not isinstance(now, list) or not isinstance(then, list):
+        return False
+    return _names(now) != _names(then) and sorted(_names(now)) == sorted(set(_names(then)))
 
 
 def _variant(value: Json) -> Json:

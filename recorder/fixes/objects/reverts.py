@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from recorder.compare.objects.case import overlap
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.compare import differences
+from recorder.compare.objects.meaning.loose import mapping
 from recorder.fixes.model import Fix, Problem, Step, Way
 from recorder.fixes.objects.manifests import body, replacement
 from recorder.fixes.objects.patches import patch
@@ -124,7 +125,7 @@ class Revert:
         name = paths.split(setting)[1]
         settings = {key: value for key, value in live.settings.items() if not overlap(key, setting)}
         settings |= {key: value for key, value in wanted.settings.items() if overlap(key, setting)}
-        text = body(self.subject, Document(settings=settings, facts=live.facts)).get("data", {}).get(name)
+        text = mapping(body(self.subject, Document(settings=settings, facts=live.facts)).get("data")).get(name)
         step = self._on(live, "patch", "--type=merge", "-p", compact({"data": {name: text}}))
         notes = [f"All of {name} is written, without comments. Take a snapshot right before, and after each such fix."]
         if self.subject.endswith("/kube-proxy"):

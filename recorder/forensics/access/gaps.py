@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.rbac.access import BINDINGS, ROLES
-from recorder.forensics.access.iam import AWS_AUTH, Iam
+from recorder.forensics.access.iam import Iam
 from recorder.forensics.access.remarks import Remark
 from recorder.store import erased
 from schemas.clouds.subjects import PROVIDERS
+from schemas.objects.awsauth import AWS_AUTH
 from schemas.objects.kinds import DISCOVERY
 from schemas.state import Coverage
 

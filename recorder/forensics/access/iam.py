@@ -7,18 +7,18 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from recorder.compare.objects.inventory import Inventory
-from recorder.compare.objects.meaning.loose import mappings, strings
+from recorder.compare.objects.meaning.loose import strings
 from recorder.compare.views import Views
 from recorder.forensics.access.remarks import Remark
 from schemas.errors import CprecError
+from schemas.objects import awsauth
+from schemas.objects.awsauth import AWS_AUTH as AWS_AUTH
 from schemas.records import Document
 
-AWS_AUTH = "ConfigMap/kube-system/aws-auth"
 ENTRY, POLICY = "eks/access-entry/", "eks/access-policy/"
 _ARN = re.compile(r"arn:([\w-]+):(?:iam|sts)::(\d{12}):(root$|(?:role|user|assumed-role|federated-user)/.+)")
 _TEMPLATE = re.compile(r"\{\{\w+\}\}")
 _SEPARATORS = re.compile("([:/])")  # which no session or host name holds
-_KEYS = {"data.mapRoles": "rolearn", "data.mapUsers": "userarn"}
 
 
 class Identity(NamedTuple):
@@ -62,7 +62,8 @@ class Iam:
         # A cluster from before access entries reports no mode.
         self.mode = str(found.value if found and found.value else "CONFIG_MAP").upper() if self.recorded else None
         self.is_eks = inventory.provider == "eks" or any(source.startswith("eks:") for source in state.coverage)
-        self._aws_auth = inventory.get(AWS_AUTH) or Document()
+        settings = (inventory.get(AWS_AUTH) or Document()).settings
+        self._aws_auth = {name: awsauth.mapped(name, settings.get(name)) for name in awsauth.SETTINGS}
         self.policies = self._parts(POLICY)
         entries = [
             Identity(
@@ -98,11 +99,10 @@ class Iam:
             yield Remark("incomplete", f"EKS's access entries and authentication mode are not known. {advice}")
         if self.mode == "CONFIG_MAP":
             yield Remark("warning", "the IAM principal that created the cluster is an admin, and no API names it.")
-        for setting in (*_KEYS, "data.mapAccounts"):
-            if self.mode != "API" and isinstance(self._aws_auth.settings.get(setting), str):
-                yield Remark(
-                    "incomplete", f"{setting[5:]} in aws-auth cannot be parsed, so whom it lets in is unknown."
-                )
+        for setting, entries in self._aws_auth.items():
+            if self.mode != "API" and not all(entry.understood for entry in entries):
+                key = setting.removeprefix("data.")
+                yield Remark("incomplete", f"{key} in aws-auth cannot be parsed, so whom it lets in is unknown.")
         if self.ignored and self.mode == "API":
             yield Remark("note", "aws-auth is ignored, as the authentication mode is API.")
         elif self.ignored:
@@ -118,15 +118,12 @@ class Iam:
         }
 
     def _mapped(self) -> Iterator[Identity]:
-        for setting, key in _KEYS.items():
-            for entry in mappings(self._aws_auth.settings.get(setting)):
-                fields = {str(name).lower(): value for name, value in entry.items()}  # their case is ignored
-                if arn := str(fields.get(key) or ""):
-                    doubt = "aws-auth needs the role's ARN without a path" if canonical(arn) != arn else None
-                    groups = tuple(strings(fields.get("groups")))
-                    yield Identity(arn, AWS_AUTH, str(fields.get("username") or ""), groups, doubt)
-        for account in strings(self._aws_auth.settings.get("data.mapAccounts")):
-            yield Identity(_whole_account(account), AWS_AUTH)
+        for setting, entries in self._aws_auth.items():
+            for arn, username, groups, _ in (entry for entry in entries if entry.arn):
+                doubt = "aws-auth needs the role's ARN without a path" if canonical(arn) != arn else None
+                yield Identity(
+                    _whole_account(arn) if setting == awsauth.ACCOUNTS else arn, AWS_AUTH, username, groups, doubt
+                )
 
 
 def _whole_account(account: str) -> str:

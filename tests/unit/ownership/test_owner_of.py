@@ -238,12 +238,14 @@ def test_a_providers_label_alone_does_not_hide_a_dangerous_webhook(cluster):
 
 def test_aws_auth_is_the_providers_only_while_it_maps_nothing_but_nodes(cluster):
     node = {"username": "system:node:{{EC2PrivateDNSName}}", "groups": ["system:bootstrappers", "system:nodes"]}
+    node["rolearn"] = "arn:aws:iam::111122223333:role/node"
 
     def owner(**data):
         document = Document(settings={f"data.{key}": value for key, value in data.items()})
         return owner_of("ConfigMap/kube-system/aws-auth", document, cluster(EKS), harmless)
 
     assert owner(mapRoles=[node], mapUsers=[]) == Owner("built-in", "EKS")
+    assert owner(mapRoles=[node | {"Groups": ["system:masters"]}]) is None
     assert owner(mapRoles=[node | {"groups": ["system:masters"]}]) is None
     assert owner(mapRoles=[node], mapUsers=[{"username": "eve"}]) is None
     assert owner(mapRoles="- not: [parsed") is None

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from recorder.compare.views import Views
 from recorder.fixes.model import Problem
+from recorder.fixes.objects.patches import patch
 from recorder.fixes.plan import fix_for
 from recorder.fixes.shell import Reach, word
-from recorder.fixes.snippets import snippet
+from recorder.fixes.snippets import quoted, snippet
 from schemas import yamltext
 from schemas.catalogue.lookup import Catalogue
 from schemas.findings import Finding
@@ -127,3 +128,25 @@ def test_a_snippet_is_printable_and_reads_back_as_kubectl_reads_it(key, value):
 def test_a_word_reaches_the_command_unchanged(text):
     assert word(text).isprintable()
     assert subprocess.check_output(["sh", "-c", f"printf %s {word(text)}"], text=True) == text
+
+
+@pytest.mark.parametrize(
+    ("live", "wanted", "setting"),
+    [
+        ({"a": {"x": 1}}, {"a": [1]}, "a.x"),
+        ({"a": [1]}, {"a": {"x": 1}}, "a.x"),
+        ({"clientConfig": {"caBundle": "Y2E="}}, {"clientConfig": "none"}, "clientConfig"),
+        ({"webhooks": [{"name": "a"}]}, {"webhooks": 1}, "webhooks"),
+    ],
+)
+def test_a_value_of_another_shape_is_replaced_whole(live, wanted, setting):
+    ((key, value),) = wanted.items()
+    assert patch("Thing.shop.example", live, wanted, setting).body[-1] == {
+        "op": "replace",
+        "path": f"/{key}",
+        "value": value,
+    }
+
+
+def test_a_flag_in_a_manifest_is_spelled_without_surrogate_pairs_which_yaml_refuses():
+    assert quoted("--a=\U0001f600 b") == r'"--a=\U0001F600 b"'

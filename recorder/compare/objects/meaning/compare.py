@@ -8,7 +8,7 @@ from recorder.compare.objects.meaning import forms, owned, selectors
 from recorder.compare.objects.meaning.forms import Settings
 from recorder.compare.objects.meaning.loose import mapping, mappings
 from recorder.compare.objects.meaning.rbac.access import AGGREGATION, BINDINGS, ROLES, access_in
-from recorder.compare.objects.meaning.rbac.rules import beyond, permissions, same_access
+from recorder.compare.objects.meaning.rbac.rules import beyond, is_rule, permissions, same_access
 from recorder.compare.objects.meaning.rbac.subjects import principals
 from recorder.compare.objects.meaning.shapes import Shape
 from schemas import paths, secrets
@@ -60,7 +60,11 @@ def differences(
 def _same(subject: str, label: str, shape: Shape, name: str, old: Settings, new: Settings) -> bool:
     first, second = old.get(name), new.get(name)
     if name == "rules" and label in ROLES:
-        return _well_formed(first, second) and same_access(first, second)
+        return (
+            _well_formed(first, second)
+            and all(map(is_rule, (first or []) + (second or [])))
+            and same_access(first, second)
+        )
     if name == "subjects" and label in BINDINGS:
         namespace = kinds.parts(subject)[1]
         return _well_formed(first, second) and principals(first, namespace) == principals(second, namespace)
@@ -73,7 +77,7 @@ def _same(subject: str, label: str, shape: Shape, name: str, old: Settings, new:
 
 
 def _well_formed(*lists: Json) -> bool:
-    return all(not value or mappings(value) == value for value in lists)
+    return all(value is None or mappings(value) == value for value in lists)
 
 
 def _has_within(settings: Settings, parent: str) -> bool:
@@ -100,7 +104,8 @@ def _by_webhook(label: str, found: list[Difference], before: Document, after: Do
             yield Difference(f"{name}.clientConfig", *addresses)
     yield from (one for one in found if not any(paths.within(one.setting, name) for name in whole))
     # Mutating webhooks run one after another, and validating ones all at once.
-    if label.startswith("Mutating") and [name for name in old if name in new] != [name for name in new if name in old]:
+    reordered = [name for name in old if name in new] != [name for name in new if name in old]
+    if reordered and label.startswith("Mutating") and all(one.setting != "webhooks" for one in found):
         yield Difference("webhooks", before.settings["webhooks"], after.settings["webhooks"])
 
 

@@ -44,8 +44,15 @@ def webhooks_of(document: Document) -> dict[str, Settings]:
     }
 
 
+def has_hidden_webhooks(document: Document) -> bool:
+    """Whether `webhooks_of` leaves some out: v1beta1 let a name repeat, and code can hold anything."""
+    written = document.settings.get("webhooks", [])
+    return not isinstance(written, list) or len(written) != len(webhooks_of(document))
+
+
 def _webhook_configuration(document: Document) -> Settings:
-    settings = {name: value for name, value in document.settings.items() if name != "webhooks"}
+    whole = has_hidden_webhooks(document)
+    settings = {name: value for name, value in document.settings.items() if whole or name != "webhooks"}
     for name, hook in webhooks_of(document).items():
         settings |= paths.flatten(hook, name)
     return settings

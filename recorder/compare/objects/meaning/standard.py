@@ -1,12 +1,15 @@
 """Server defaults, sets and amounts of the kinds that are always recorded."""
 
-import ipaddress
+import re
 from functools import lru_cache
+from ipaddress import IPv4Network, IPv6Network, ip_network
 
 from recorder.compare.objects.meaning.loose import mapping
 from recorder.compare.objects.meaning.shapes import Traits, quantity
 from schemas.records import Json
 
+Network = IPv4Network | IPv6Network
+_LEADING_ZEROS = re.compile(r"\b0+(?=[0-9])")
 SELECTOR = Traits(sets=("matchExpressions", "matchExpressions.*.values"))
 _RULE = Traits({"scope": "*"}, ("apiGroups", "apiVersions", "operations", "resources", "resourceNames"))
 _MATCH = (
@@ -39,15 +42,16 @@ def _derived_limits(limit: Json) -> Json:
 
 
 def _cidr(value: Json) -> Json:
-    return _network(value) if isinstance(value, str) else value
+    return str(network(value) or value) if isinstance(value, str) else value
 
 
 @lru_cache(maxsize=1024)
-def _network(text: str) -> str:
+def network(text: str) -> Network | None:
+    """Kubernetes takes `010.0.0.0/8` as `10.0.0.0/8`, where Python refuses it."""
     try:
-        return str(ipaddress.ip_network(text, strict=False))
+        return ip_network(_LEADING_ZEROS.sub("", text), strict=False)
     except ValueError:
-        return text
+        return None
 
 
 _PEER = SELECTOR.under("podSelector", "namespaceSelector") | Traits(

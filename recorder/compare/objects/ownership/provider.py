@@ -9,22 +9,20 @@ from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.rbac.access import BINDINGS, ROLES, role_of
 from recorder.compare.objects.ownership import managers, rbac, upstream
 from schemas import paths
-from schemas.objects import kinds
+from schemas.objects import awsauth, kinds
 from schemas.objects.kinds import EKS_ADDONS
 from schemas.objects.stock.providers import NODE_IDENTITIES, PROVIDERS, Provider
 from schemas.objects.stock.recorded import recorded
-from schemas.records import Document, Json
+from schemas.records import Document
 
 _ADMIN_ROLES = ("ClusterRole/cluster-admin", "ClusterRole/admin", "ClusterRole/edit")
-_AWS_AUTH = "ConfigMap/kube-system/aws-auth"
-_NODE_GROUPS = {"system:bootstrappers", "system:nodes", "system:node-proxier", "eks:kube-proxy-windows"}
 
 
 def maker(subject: str, document: Document, inventory: Inventory, dangerous: Callable[[], bool]) -> str | None:
     provider = PROVIDERS.get(inventory.provider or "")
     if provider is None:
         return None
-    if subject == _AWS_AUTH:
+    if subject == awsauth.AWS_AUTH:
         made = inventory.provider == "eks" and _maps_only_nodes(document)
     elif subject in EKS_ADDONS:
         made = not managers.edited(document)
@@ -104,14 +102,12 @@ def _sound_role(provider: Provider, subject: str, document: Document, inventory:
 
 def _maps_only_nodes(document: Document) -> bool:
     data = {name: value for name, value in document.settings.items() if value and not name.startswith("metadata.")}
-    roles = data.pop("data.mapRoles", [])
-    return not data and isinstance(roles, list) and all(map(_is_node, roles))
+    roles = awsauth.mapped(awsauth.ROLES, data.pop(awsauth.ROLES, None))
+    return not data and all(map(_is_node, roles))
 
 
-def _is_node(mapping: Json) -> bool:
-    if not isinstance(mapping, dict) or not isinstance(groups := mapping.get("groups"), list):
-        return False
-    return str(mapping.get("username")).startswith("system:node:") and _NODE_GROUPS.issuperset(map(str, groups))
+def _is_node(role: awsauth.Mapped) -> bool:
+    return role.understood and role.username.startswith("system:node:") and awsauth.NODE_GROUPS.issuperset(role.groups)
 
 
 def _among(patterns: str, text: str) -> bool:

@@ -1,13 +1,11 @@
 """The rules of a NetworkPolicy as single flows, and which flow includes which."""
 
-from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import NamedTuple
 
 from recorder.compare.objects.meaning.loose import mapping, mappings, strings
 from recorder.compare.objects.meaning.selectors import Selector, includes, selector
+from recorder.compare.objects.meaning.standard import Network, network
 from schemas.records import Json
-
-Network = IPv4Network | IPv6Network
 
 
 class Flow(NamedTuple):
@@ -104,10 +102,7 @@ def _inside(inner: Network, outer: Network) -> bool:
 
 
 def _networks(texts: Json) -> list[Network]:
-    try:
-        return [ip_network(text, strict=False) for text in strings(texts)]
-    except ValueError:
-        return []
+    return list(filter(None, map(network, strings(texts))))
 
 
 def _protocol(port: dict[str, Json]) -> str:

@@ -20,6 +20,8 @@ def judge(change: Change) -> Verdict | None:
     if not change.setting:
         return worst([*map(_removed, old.values()), *(_added(hook, mutating) for hook in new.values())])
     if change.setting == "webhooks":
+        if any(side and forms.has_hidden_webhooks(side) for side in (change.before, change.after)):
+            return weaker("medium", "Not every webhook has a name of its own, so it is not known what this does.")
         return Verdict("The webhooks now run in another order, and a later one can undo an earlier one's changes.")
     keys = paths.split(change.setting)
     name = paths.join(keys[:2])

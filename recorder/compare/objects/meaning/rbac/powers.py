@@ -1,10 +1,11 @@
 """Which permissions are dangerous, where, and in whose hands."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from recorder.compare.objects.meaning.rbac.rules import URL, Permission, allows, permissions
 from recorder.compare.objects.meaning.rbac.subjects import Principal
+from schemas.access.model import built_in
 from schemas.findings import Severity, weight
 from schemas.objects import kinds
 
@@ -67,19 +68,8 @@ _EACH = tuple(
 # A cluster-wide permission for one named object is a step less grave, unless it is one of these.
 _KEY_NAMES = ("cluster-admin", "system:masters", "kubeadm:cluster-admins", "kubernetes.io/kube-apiserver-client")
 _STEP_DOWN: dict[Severity | None, Severity | None] = {"critical": "high", "high": "medium"}
-_CLUSTER_SCOPED = {resource.plural for resource in kinds.STANDARD.values() if not resource.namespaced} - {
-    "namespaces",  # a RoleBinding reaches its own
-    "clusterroles",  # and may allow binding one
-} | {
-    "nodes",
-    "persistentvolumes",
-    "certificatesigningrequests",
-    "signers",
-    "customresourcedefinitions",
-    "users",
-    "groups",
-}
-
+# Outside namespaces, but a RoleBinding reaches its own namespace, and may allow binding a ClusterRole.
+_REACHED = ("namespaces", "clusterroles")
 ANONYMOUS = (Principal("User", "", "system:anonymous"), Principal("Group", "", "system:unauthenticated"))
 EVERYONE = (Principal("Group", "", "system:authenticated"), Principal("Group", "", "system:serviceaccounts"))
 SUPERUSERS = Principal("Group", "", "system:masters")  # who are never asked for a role
@@ -105,8 +95,19 @@ _TRIVIAL = permissions(
 
 def takes_effect(permission: Permission, namespace: str | None) -> bool:
     """A RoleBinding grants neither URLs nor what is outside namespaces."""
-    outside = permission.group == URL or permission.resource.partition("/")[0] in _CLUSTER_SCOPED
-    return namespace is None or not outside
+    resource = permission.group, permission.resource.partition("/")[0]
+    return namespace is None or (permission.group != URL and resource not in _cluster_scoped())
+
+
+@cache
+def _cluster_scoped() -> set[tuple[str, str]]:
+    return {
+        (spelling, plural)
+        for group, resources in built_in().items()
+        for plural, resource in resources.items()
+        if resource.cluster and plural not in _REACHED
+        for spelling in (group, "*")
+    }
 
 
 @lru_cache(maxsize=8192)

@@ -12,6 +12,7 @@ from schemas.records import Json
 from schemas.state import canonical
 
 URL = "/"  # stands for the API group of a non-resource URL; no real group has this name
+_RULE_KEYS = ("verbs", "apiGroups", "resources", "resourceNames", "nonResourceURLs")
 USUAL_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 # The name "" matches the requests that name no object. A subresource always has one.
 _NAMELESS = ("list", "watch", "create", "deletecollection", "escalate")
@@ -43,6 +44,11 @@ def _permissions(rules: bytes) -> frozenset[Permission]:
             found.update(starmap(Permission, product(nameless, groups, (one for one in resources if "/" not in one))))
         found.update(Permission(verb, URL, url) for verb in verbs for url in strings(rule.get("nonResourceURLs")))
     return frozenset(found)
+
+
+def is_rule(rule: dict[str, Json]) -> bool:
+    """Not if `permissions` would pass over a part of it, such as `resourceNames: db` or a misspelled key."""
+    return all(key in _RULE_KEYS and isinstance(value, list | None) for key, value in rule.items())
 
 
 def allows(held: frozenset[Permission], wanted: Permission) -> bool:
