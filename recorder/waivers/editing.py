@@ -109,7 +109,7 @@ def _renewal(text: str, entry: _Node, old: dict[str, Json], new: dict[str, Json]
             continue
         value = _yaml(new.get(key))
         if key in pairs and (key in new or key not in VALUES):
-            yield _Edit(pairs[key][0].end, pairs[key][1].end, f": {value}")
+            yield _replacement(text, *pairs[key], value)
         elif key in pairs:  # null would be a value
             yield _Edit(pairs[key][0].start, pairs[key][1].end, "")
         elif entry.flow:
@@ -137,12 +137,20 @@ def _addition(text: str, top: _Node | None, added: Sequence[dict[str, Json]]) ->
         while comment := re.compile(rf" {{{items.column + 1},}}#.*\n").match(text, end):
             end = comment.end()
         yield _Edit(end, end, _block(added, items.column))
+    elif items.flow and "#" in text[items.start : items.end]:
+        yield _Edit(items.end - 1, items.end - 1, in_flow)
     elif top.flow:
-        yield _Edit(key.end, items.end, f": [{in_flow}]")
+        yield _replacement(text, key, items, f"[{in_flow}]")
     else:
         end = _next_line(text, items.end)
-        yield _Edit(key.end, items.end, ":")
+        yield _replacement(text, key, items, "")
         yield _Edit(end, end, _block(added, key.column + 2))
+
+
+def _replacement(text: str, key: _Node, value: _Node, new: str) -> _Edit:
+    if "#" in text[key.end : value.start]:  # a comment, which stays
+        return _Edit(value.start, value.end, new)
+    return _Edit(key.end, value.end, f": {new}".rstrip())
 
 
 def _outline(text: str) -> _Node | None:

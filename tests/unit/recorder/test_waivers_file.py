@@ -27,6 +27,8 @@ LAYOUTS = [
     "waivers: # note\n",
     "waivers: [] # note\nexclusions: []",
     "waivers: ~\n# note\n",
+    "waivers: # note\n  null\n",
+    "waivers: [ # note\n]\n",
     "exclusions:\n- kind: skew # note\n  reason: >\n    Long\n    text\n",
     f"waivers:\n- {OLD} # note\n\nexclusions:\n",
     f"---\n  waivers:\n      -   {OLD}\n# note é😀\n...\n",
@@ -167,3 +169,8 @@ def test_a_secret_counts_only_under_the_same_key(padding):
 def test_order_counts_only_where_the_component_minds_it(setting, waived):
     was, now = (drift(value, "kube-apiserver/cp1", setting) for value in (["b", "a"], ["a", "b"]))
     assert still_waived(was, now) == waived
+
+
+def test_a_renewal_keeps_a_comment_between_a_key_and_its_value():
+    text = "waivers:\n- subject: a/b\n  value: 1\n  reason: New\n  owner: me\n  until: # note\n    2030-01-01\n"
+    assert with_waivers(text, "w.yaml", [NEW]).text == text.replace("2030", "2999")
