@@ -1,56 +1,51 @@
 """One pass over all of a cluster's sources. A source that fails costs nothing but itself."""
 
 import os
-import re
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec.structs import replace
-
-from collectors.clouds import collect as clouds
-from collectors.clouds.matching import for_cluster
 from collectors.context import Parsing
 from collectors.deadline import Deadline
-from collectors.hosts import collect as hosts
-from collectors.iac.collect import read_declared
+from collectors.earlier import Earlier
 from collectors.kubernetes import collect as kubernetes
 from collectors.kubernetes.api import Api, ApiOptions
 from collectors.kubernetes.survey import failure
 from collectors.outside import Outside
-from collectors.ssh.target import SshTarget
+from collectors.probing import Probes
 from schemas import identity
 from schemas.catalogue.stock import WITHOUT_SSH
-from schemas.config import Cluster, Ssh, located
+from schemas.config import Cluster, located
 from schemas.errors import CprecError, SourceError
-from schemas.records import (
-    COMPONENTS,
-    EXPECTATIONS,
-    EXPECTED,
-    OBJECT,
-    PROCESS,
-    Document,
-    Node,
-    Observation,
-    Reading,
-    component_of,
-)
+from schemas.records import PROCESS, Document, Node, Observation, Reading
 from schemas.state import State
 
+if TYPE_CHECKING:
+    from collectors.clouds.collect import Managed
+
 IDENTITY = "api:identity"
-_OTHER_NAMES = re.compile(r" (?:Did you mean|It has:) .*")
-_HOSTS_AT_ONCE = 16
-_Probes = dict[str, Future[tuple[int, bytes, bytes]]]
 
 
 @dataclass(frozen=True)
 class Collected:
     readings: list[Reading]
     identity: str | None  # of the cluster that answered, whether or not it is the pinned one
+    refused: bool  # it is another cluster than the one that has been recorded
     patch_folders: tuple[str, ...]
+
+
+class _Contact(NamedTuple):
+    """What came of asking the API server who it is."""
+
+    readings: list[Reading]
+    uid: str | None = None  # of kube-system
+    refused: bool = False
+    api: Api | None = None  # None unless the rest of it is to be read
+    listed: kubernetes.NodeList | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,64 +64,27 @@ class Pass:
         declared, folders = self._declared()
         managed = self._managed()
         if managed and managed.refused:
-            sources = [*([IDENTITY, *self._api_sources()] if self.cluster.reads_api else []), *self._earlier_hosts()]
-            readings, seen = _not_tried(sources, managed.source), None
+            sources = [IDENTITY, *self._api_sources()] if self.cluster.reads_api else []
+            contact = _Contact(_not_tried([*sources, *sorted(self._host_sources())], managed.source))
         else:
-            readings, seen = self._from_inside(managed, folders)
+            contact = self._from_inside(managed, folders)
         from_provider = managed.readings() if managed else []
-        declared = for_cluster(declared, self.cluster.place, from_provider, self.before)
-        seen = identity.merged(seen, managed.identity if managed else None)
+        seen = identity.merged(contact.uid, managed.identity if managed else None)
         configured = [_configured(self.cluster.installer)] if self.cluster.installer else []
-        return Collected([*map(_patterns_apart, declared), *from_provider, *readings, *configured], seen, folders)
+        readings = [*self._own(declared, from_provider), *from_provider, *contact.readings, *configured]
+        return Collected(readings, seen, contact.refused or bool(identity.rival(self.pinned, seen)), folders)
 
-    def _managed(self) -> clouds.Managed | None:
-        if (place := self.cluster.place) is None:
-            return None
-        self.progress(f"reading {place.provider.upper()}")
-        return clouds.visit(
-            self.cluster,
-            place,
-            base=self.base,
-            pinned=self.pinned,
-            previous=self.before.running,
-            now=self.now,
-            outside=self.outside,
-            parsing=self.parsing,
-        )
-
-    def _from_inside(self, managed: clouds.Managed | None, folders: Sequence[str]) -> tuple[list[Reading], str | None]:
-        """What the Kubernetes API and the hosts say, and the UID of the kube-system that answered."""
-        ssh = self.cluster.ssh
-        with ExitStack() as stack:
-            threads = ThreadPoolExecutor(_HOSTS_AT_ONCE)
-            stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-            # Named hosts are probed while the API is read, and need not wait for one that hangs.
-            probes = self._probe(threads, ssh, [Node(name) for name in ssh.hosts], folders) if ssh and ssh.hosts else {}
-            api, uid, readings = self._connect(stack, managed) if self.cluster.reads_api else (None, None, [])
-            if identity.rival(self.pinned, uid):
-                sources = {*(f"ssh:{host}" for host in probes), *self._earlier_hosts()}
-                return [*readings, *_not_tried(sorted(sources))], uid
-            listed = kubernetes.read_nodes(api, self._deadline()) if api else None
-            vouched_for = uid is not None or not self.cluster.has_kubeconfig  # the provider gave the address
-            if listed and not vouched_for and not self._recognised(listed.reading):
-                listed = None
-            nodes = listed.nodes if listed and listed.nodes is not None else self._earlier_nodes()
-            if ssh and not ssh.hosts:
-                probes = self._probe(threads, ssh, self._with_ssh(nodes, listed), folders)
-            if api and listed:
-                options = self._options(api)
-                others = kubernetes.collect(api, listed, options, self.before.running, self.parsing, self.progress)
-                readings += [listed.reading, *others]
-            elif self.cluster.reads_api:
-                readings += _not_tried(self._api_sources())
-            if ssh and not probes and not (listed and listed.nodes is not None):
-                readings.append(Reading("ssh", "failed", "the cluster's nodes are not known yet.", cause=IDENTITY))
-            return [*readings, *(self._parse(host, probe, nodes) for host, probe in probes.items())], uid
+    @cached_property
+    def _earlier(self) -> Earlier:
+        return Earlier(self.before)
 
     def _declared(self) -> tuple[list[Reading], tuple[str, ...]]:
+        """With the folders on the nodes that hold patches."""
         folders = set(self.cluster.ssh.patches if self.cluster.ssh else ())
         if not self.cluster.declared:
             return [], tuple(sorted(folders))
+        from collectors.iac.collect import read_declared
+
         self.progress("reading the declared files")
 
         def earlier(source: str) -> list[tuple[str, str]]:
@@ -142,33 +100,102 @@ class Pass:
             timeout=self.cluster.seconds,
         )
         if any(reading.outcome != "ok" for reading in declared.readings):  # a broken file may name a folder
-            for slot, entry in self.before.of_kinds(["Host"]):
-                folders.update(entry.document.facts.get("patches", ()) if slot.view == "regenerated" else ())
+            folders |= self._earlier.patch_folders
         return declared.readings, tuple(sorted(folders.union(declared.patch_folders)))
 
-    def _connect(
-        self, stack: ExitStack, managed: clouds.Managed | None
-    ) -> tuple[Api | None, str | None, list[Reading]]:
-        """The API, unless it is of no use; and who answered."""
+    def _own(self, declared: Sequence[Reading], from_provider: Sequence[Reading]) -> Iterable[Reading]:
+        """What the code says of this cluster."""
+        if not declared:
+            return ()
+        from collectors.clouds.matching import for_cluster
+        from collectors.iac.patterns import patterns_apart
+
+        return map(patterns_apart, for_cluster(declared, self.cluster.place, from_provider, self.before))
+
+    def _managed(self) -> "Managed | None":
+        if (place := self.cluster.place) is None:
+            return None
+        from collectors.clouds.collect import visit
+
+        self.progress(f"reading {place.provider.upper()}")
+        return visit(
+            self.cluster,
+            place,
+            base=self.base,
+            pinned=self.pinned,
+            previous=self.before.running,
+            now=self.now,
+            outside=self.outside,
+            parsing=self.parsing,
+        )
+
+    def _from_inside(self, managed: "Managed | None", folders: Sequence[str]) -> _Contact:
+        """With all that the Kubernetes API and the hosts say."""
+        ssh = self.cluster.ssh
+        with ExitStack() as stack:
+            probes = Probes(self.base, folders, self.cluster.seconds, self.outside, self.progress)
+            stack.enter_context(closing(probes))
+            if ssh and ssh.hosts:  # they are probed while the API is read, and need not wait for one that hangs
+                probes.start(ssh, [Node(name) for name in ssh.hosts])
+            contact = self._connect(stack, managed) if self.cluster.reads_api else _Contact([])
+            readings, api, listed = list(contact.readings), contact.api, contact.listed
+            known = listed.nodes if listed else None
+            nodes = self._earlier.nodes if known is None else known
+            if ssh and not ssh.hosts and not contact.refused:
+                probes.start(ssh, self._with_ssh(nodes, listed))
+            if api and listed:
+                options = self._options(api)
+                others = kubernetes.collect(api, listed, options, self.before.running, self.parsing, self.progress)
+                readings += [listed.reading, *others]
+            elif self.cluster.reads_api:
+                readings += _not_tried(self._api_sources())
+            if contact.refused:
+                readings += _not_tried(sorted(probes.sources | self._host_sources()))
+            elif ssh and not probes.sources and known is None:
+                readings.append(Reading("ssh", "failed", "the cluster's nodes are not known yet.", cause=IDENTITY))
+            else:
+                readings += probes.readings(nodes, self.before, self.parsing)
+            return contact._replace(readings=readings)
+
+    def _connect(self, stack: ExitStack, managed: "Managed | None") -> _Contact:
         self.progress("reaching the API server")
         if managed and managed.cloud is None and not self.cluster.has_kubeconfig:
-            return None, None, _not_tried([IDENTITY], managed.source)
+            return _Contact(_not_tried([IDENTITY], managed.source))
         api = None
         try:
             api = stack.enter_context(self._api(managed))
-            uid = kubernetes.read_identity(api, self._deadline())
+            uid, reading = kubernetes.read_identity(api, self._deadline()), Reading(IDENTITY, "ok")
         except Exception as error:
-            reading = failure(IDENTITY, error)
-            return api if reading.outcome == "denied" else None, None, [reading]
-        if (rival := identity.rival(self.pinned, uid)) is None:
-            return api, uid, [Reading(IDENTITY, "ok")]
-        detail = (
-            f"another cluster answers under this name (kube-system is {uid}, not {rival}), and was "
-            f"refused. Correct the kubeconfig or, if it was recreated, run `cprec cluster confirm {self.cluster.name}`."
-        )
-        return None, uid, [Reading(IDENTITY, "failed", detail), *_not_tried(self._api_sources())]
+            uid, reading = None, failure(IDENTITY, error)
+        if api is None or reading.outcome == "failed":
+            return _Contact([reading])
+        if rival := identity.rival(self.pinned, uid):
+            return self._refusal(uid, f"kube-system is {uid}, not {rival}")
+        listed = kubernetes.read_nodes(api, self._deadline())
+        if self._is_recognised(uid, listed):
+            return _Contact([reading], uid, api=api, listed=listed)
+        if uid is None:
+            return _Contact([reading])
+        if listed.nodes is not None:
+            return self._refusal(uid, "it has none of the nodes that were recorded while kube-system was denied")
+        detail = f"kube-system is read for the first time, and only the nodes can show whose: {listed.reading.detail}"
+        return _Contact([Reading(IDENTITY, listed.reading.outcome, detail)])
 
-    def _api(self, managed: clouds.Managed | None) -> AbstractContextManager[Api]:
+    def _is_recognised(self, uid: str | None, listed: kubernetes.NodeList) -> bool:
+        """Unless the UID is both pinned and read, a node that was there before vouches for the cluster."""
+        if not self.cluster.has_kubeconfig:  # the provider gave the address
+            return True
+        vouched_for = uid is not None if identity.of_api(self.pinned) else not self._earlier.node_uids
+        return vouched_for or self._earlier.had_one_of(listed.reading)
+
+    def _refusal(self, uid: str | None, why: str) -> _Contact:
+        detail = (
+            f"another cluster answers under this name ({why}), and was refused. "
+            f"Correct the kubeconfig or, if it was recreated, run `cprec cluster confirm {self.cluster.name}`."
+        )
+        return _Contact([Reading(IDENTITY, "failed", detail)], uid, refused=True)
+
+    def _api(self, managed: "Managed | None") -> AbstractContextManager[Api]:
         if managed and managed.cloud and not self.cluster.has_kubeconfig:
             if managed.endpoint is None:
                 raise SourceError("the provider names no endpoint for the cluster. Give it a `kubeconfig`.")
@@ -178,13 +205,7 @@ class Pass:
             return self.outside.api(files or None, self.cluster.context)
         except CprecError as error:
             # This is recorded, and goes into the cluster's evidence, which must tell of no other.
-            raise SourceError(_OTHER_NAMES.sub(" `kubectl config view` has the names.", str(error))) from None
-
-    def _recognised(self, nodes: Reading) -> bool:
-        """Where the identity may not be read, a node that was there before vouches for the cluster."""
-        earlier = {facts["uid"] for facts in self._earlier_node_facts().values() if "uid" in facts}
-        present = {item.document.facts.get("uid") for item in nodes.observations}
-        return not earlier.isdisjoint(present) or (not earlier and identity.of_api(self.pinned) is None)
+            raise SourceError(error.without_names(" `kubectl config view` has the names.")) from None
 
     def _options(self, api: Api) -> ApiOptions:
         mode = self.cluster.kubelet_config
@@ -199,46 +220,17 @@ class Pass:
             installer=self.cluster.installer,
         )
 
-    def _probe(self, threads: ThreadPoolExecutor, ssh: Ssh, nodes: Sequence[Node], folders: Sequence[str]) -> _Probes:
-        config = located(self.base, ssh.config) if ssh.config else None
-
-        def run(node: Node) -> tuple[int, bytes, bytes]:
-            self.progress(f"probing {node.name}")
-            target = SshTarget(host=node.name, config=config, address=node.address, user=ssh.user)
-            return self.outside.run(target, *hosts.probe_command(ssh.sudo, folders), self._deadline())
-
-        return {node.name: threads.submit(run, node) for node in nodes}
-
-    def _parse(self, host: str, probe: Future[tuple[int, bytes, bytes]], nodes: Sequence[Node]) -> Reading:
-        if error := probe.exception():
-            return failure(f"ssh:{host}", error if isinstance(error, Exception) else CprecError("interrupted."))
-        return hosts.parse(host, *probe.result(), nodes, self.before.running, self.parsing)
-
     def _with_ssh(self, nodes: Sequence[Node], listed: kubernetes.NodeList | None) -> list[Node]:
-        installers = {name: facts.get("installer") for name, facts in self._earlier_node_facts().items()}
+        installers = {name: facts.get("installer") for name, facts in self._earlier.node_facts.items()}
         installers |= {state.name: state.installer for state in (listed and listed.states) or ()}
         return [node for node in nodes if (self.cluster.installer or installers.get(node.name)) not in WITHOUT_SSH]
 
-    def _earlier_node_facts(self) -> dict[str, dict[str, str]]:
-        return {
-            slot.subject.removeprefix("Node/"): entry.document.facts
-            for slot, entry in self.before.of_kinds(["Node"])
-            if slot.part == OBJECT
-        }
-
-    def _earlier_nodes(self) -> list[Node]:
-        return [
-            Node(name, facts.get("address"), facts.get("hostname"), facts.get("machine_id"))
-            for name, facts in sorted(self._earlier_node_facts().items())
-        ]
-
     def _api_sources(self) -> list[str]:
         """Which kinds have a source is known only from discovery, so those are the ones there were."""
-        earlier = {source for source in self.before.coverage if source.startswith("api:") and source != IDENTITY}
-        return sorted(earlier or kubernetes.SOURCES)
+        return sorted(self._earlier.sources("api:") - {IDENTITY} or kubernetes.SOURCES)
 
-    def _earlier_hosts(self) -> list[str]:
-        return [source for source in self.before.coverage if source.startswith("ssh:")] if self.cluster.ssh else []
+    def _host_sources(self) -> set[str]:
+        return self._earlier.sources("ssh:") if self.cluster.ssh else set()
 
     def _deadline(self) -> Deadline:
         return Deadline(self.cluster.seconds)
@@ -248,18 +240,6 @@ def _configured(installer: str) -> Reading:
     """It is part of the state, so that the past reads back under the installer that was named then."""
     named = Observation("Cluster", "running", PROCESS, Document(facts={"installer": installer}))
     return Reading("note:installer", "ok", observations=(named,))
-
-
-def _patterns_apart(reading: Reading) -> Reading:
-    """An expectation of `eks/nodegroup/*` must not pass for code that declares such a resource."""
-
-    def is_pattern(item: Observation) -> bool:
-        return item.part.startswith(EXPECTED) and component_of(item.subject) not in COMPONENTS
-
-    if not any(map(is_pattern, reading.observations)):
-        return reading
-    moved = (replace(o, subject=f"{EXPECTATIONS}/{o.subject}") if is_pattern(o) else o for o in reading.observations)
-    return replace(reading, observations=tuple(moved))
 
 
 def _not_tried(sources: Sequence[str], cause: str = IDENTITY) -> list[Reading]:

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
@@ -11,7 +11,6 @@ import msgspec
 from collectors.cluster import Collected, Pass
 from collectors.context import Parsing
 from collectors.outside import Live, Outside
-from recorder.attribution.auditing import read_logs
 from recorder.clock import wall_clock
 from recorder.compare.advance import advance
 from recorder.compare.changes import changes
@@ -24,6 +23,7 @@ from recorder.compare.views import Views
 from recorder.gaps import gap_note
 from recorder.recall import StoredTimeline, recall
 from recorder.setup import Setup
+from recorder.standing import settle
 from recorder.store import clusters, database, episodes, keyfile, snapshots, states, writer
 from recorder.store.chain import ClusterEvent
 from recorder.store.clusters import ClusterRow
@@ -129,17 +129,21 @@ class Recorder:
             timeline = StoredTimeline(db, row, last, at)
             if held := waiting(now, last, timeline, times.span(cluster.update_wait) or 0):
                 now.state.coverage[held.source] = held
-            progress("reading the audit logs" if cluster.audit else COMPARING)
-            audited = read_logs(db, row, cluster, self.setup, self.outside, now, at, parsing.secrets)
-            progress(COMPARING)
-            now.state.coverage |= audited.coverage
-            stood = [episode.finding for episode in standing]
+            stood, audited = [episode.finding for episode in standing], None
+            if cluster.audit or any(finding.kind == "out-of-band" for finding in stood):
+                from recorder.attribution.auditing import read_logs
+
+                progress("reading the audit logs")
+                audited = read_logs(db, row, cluster, self.setup, self.outside, now, at, parsing.secrets)
+                progress(COMPARING)
+                now.state.coverage |= audited.coverage
             past = recall(timeline, now, [finding for finding in stood if finding.kind != "out-of-band"])
-            transitions = assess(now, past, overrides, cluster.governs) + audited.transitions(stood, overrides)
+            transitions = assess(now, past, overrides, cluster.governs)
+            transitions += audited.transitions(stood, overrides) if audited else []
             if self.keep:
                 with _turn_to_write(), database.transaction(db):
                     row = row or writer.create_cluster(db, cluster.name, at)
-                    _note_identity(db, row, collected.identity, at)
+                    _note_identity(db, row, collected, at)
                     writer.add_snapshot(
                         db,
                         row.id,
@@ -152,14 +156,15 @@ class Recorder:
                         catalogue=now.catalogue_in_use(),
                         last=last.state if last.state.coverage else None,
                     )
-                    audited.store(db, row, at)
+                    if audited:
+                        audited.store(db, row, at)
                     why = "the file cannot be read" if unreadable else None
                     writer.set_waivers(db, row.id, at, accepted.entries.values(), note=why)
-                    standing, transitions = _settled(db, row, cluster.name, standing, transitions, accepted)
+                    standing, transitions = settle(db, row, cluster.name, standing, transitions, accepted)
                     writer.add_transitions(db, row, at, transitions)
                 database.checkpoint(db)
             else:
-                standing, transitions = _settled(db, row, cluster.name, standing, transitions, accepted)
+                standing, transitions = settle(db, row, cluster.name, standing, transitions, accepted)
             seed = row.seed if row else cluster.name
             changed = sum(1 for _ in changes(last, now, "running")) if last.state.coverage else None
             return Recorded(cluster.name, seed, at, now, changed, transitions, standing, accepted)
@@ -214,44 +219,11 @@ def _next_views(last: Views, collected: Collected, cluster: Cluster) -> Views:
     return views
 
 
-def _note_identity(db: sqlite3.Connection, row: ClusterRow, seen: str | None, at: int) -> None:
-    if seen is None:
+def _note_identity(db: sqlite3.Connection, row: ClusterRow, collected: Collected, at: int) -> None:
+    if (seen := collected.identity) is None:
         return
-    if identity.rival(row.identity, seen):
+    if collected.refused:
         if seen != row.refused:
             writer.append(db, row.id, at, ClusterEvent("refuse", identity=seen))
     elif (pin := identity.merged(row.identity, seen)) != row.identity or identity.rival(seen, row.refused):
         writer.append(db, row.id, at, ClusterEvent("pin", identity=pin))
-
-
-def _settled(
-    db: sqlite3.Connection,
-    row: ClusterRow | None,
-    name: str,
-    standing: Sequence[Episode],
-    transitions: Sequence[Transition],
-    accepted: Accepted,
-) -> tuple[list[Episode], list[Transition]]:
-    """What stands after a comparison, which knows nothing of waivers, and the events that lead there."""
-    by_id = {episode.id: episode for episode in standing}
-    ended, changed = [], set()
-    for transition in transitions:
-        finding_id = transition.finding.id(row.seed if row else name)
-        earlier = by_id.pop(finding_id, None)
-        if transition.state != "open":
-            ended.append(transition)
-            continue
-        changed.add(finding_id)
-        by_id[finding_id] = Episode(
-            id=finding_id,
-            cluster=name,
-            number=episodes.next_number(db, row.id, finding_id) if row else 1,
-            state="open",
-            first_seen=earlier.first_seen if earlier else accepted.now,
-            changed=accepted.now,
-            note=earlier.note if earlier else None,
-            finding=transition.finding,
-            waiver=earlier.waiver if earlier else None,
-        )
-    settled, events = accepted.settle(list(by_id.values()), changed)
-    return settled, ended + events

@@ -2,11 +2,24 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, Self
 
 
 class CprecError(Exception):
     """Shown without a traceback; the command exits with status 2."""
+
+    _names = ""
+
+    def naming(self, others: str) -> Self:
+        """Ends the message with the names of other things, which a person may see but a record must not hold."""
+        self._names = others
+        return self
+
+    def without_names(self, instead: str) -> str:
+        return super().__str__() + (instead if self._names else "")
+
+    def __str__(self) -> str:
+        return super().__str__() + self._names
 
 
 class FileError(CprecError):

@@ -79,7 +79,9 @@ def entries_by_name(files: list[Entry], kind: str) -> dict[str, Entry]:
         own: dict[str, Entry] = {}
         for item in file.children(f"{kind}s"):
             if (name := item.text("name")) in own:
-                raise item.error("name", f"a second {kind} named {name!r}. Rename or remove one.")
+                raise item.error("name", f"a second {kind} of one name. Rename or remove one.").naming(
+                    f" It is {name!r}."
+                )
             own[name] = item.child(kind)
         merged = own | merged
     return merged
@@ -96,20 +98,18 @@ def _context(files: list[Entry], wanted: str | None) -> tuple[str, Entry]:
     known = f" It has: {', '.join(names[:10])}{', …' if names[10:] else ''}." if names else " It has none."
     if not name:
         raise CprecError(
-            f"no current context in {where}. Run `kubectl config use-context NAME`, "
-            f"or set `context` in the config.{known}"
-        )
+            f"no current context in {where}. Run `kubectl config use-context NAME`, or set `context` in the config."
+        ).naming(known)
     hint = suggestion(name, names) or known
     if chooser:
-        raise chooser.error("current-context", f"no context named {name!r}.{hint}")
-    raise CprecError(f"no context named {name!r} in {where}.{hint}")
+        raise chooser.error("current-context", f"no context named {name!r}.").naming(hint)
+    raise CprecError(f"no context named {name!r} in {where}.").naming(hint)
 
 
 def _referenced(files: list[Entry], context: Entry, kind: str) -> Entry:
     known, name = entries_by_name(files, kind), context.text(kind)
     if name not in known:
-        hint = suggestion(name, known) or f" Add it under `{kind}s`."
-        raise context.error(kind, f"no {kind} named {name!r}.{hint}")
+        raise context.error(kind, f"no {kind} named {name!r}. Add it under `{kind}s`.").naming(suggestion(name, known))
     return known[name]
 
 

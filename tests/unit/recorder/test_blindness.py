@@ -1,6 +1,7 @@
 """Unknown is not absent: what a failed read does, and what it must not do."""
 
 import pytest
+import yaml
 
 from tests.support.apiserver import cut_off, hang, html, status
 from tests.support.cli import named, only
@@ -190,6 +191,60 @@ def test_where_the_identity_may_not_be_read_only_a_known_node_vouches_for_the_cl
     for node in hardened.api.nodes.values():
         node["metadata"]["uid"] = "of-another-cluster"
     assert hardened.coverage()["api:pods"]["outcome"] == "failed"
+
+
+@pytest.fixture
+def unpinned(world):
+    """Its identity was denied at the first read, and is permitted now."""
+    world.api.faults["/api/v1/namespaces/kube-system"] = status(403)
+    world.flags({"profiling": "false"})
+    assert ("at-risk", API, "profiling") in named(world.check())
+    world.api.faults.clear()
+    return world
+
+
+def test_the_first_identity_that_is_read_is_refused_if_none_of_its_nodes_was_there_before(unpinned):
+    for node in unpinned.api.nodes.values():
+        node["metadata"]["uid"] = "of-another-cluster"
+    unpinned.flags({"profiling": "true"})
+    for _ in range(2):
+        assert "cprec cluster confirm prod" in only(unpinned.check(), kind="blind")["message"]
+    assert unpinned.shown(API)["profiling"]["value"] is False
+    assert unpinned.run("cluster", "confirm", "prod").status == 0
+    assert unpinned.check() == []
+
+
+def test_the_first_identity_that_is_read_is_pinned_once_a_known_node_vouches_for_it(unpinned):
+    uid, unpinned.api.uid = unpinned.api.uid, "another-cluster"
+    unpinned.api.faults["/api/v1/nodes"] = status(500)
+    assert "only the nodes can show" in only(unpinned.check(), kind="blind")["message"]
+    assert unpinned.data("cluster", "list")[0]["state"] != "unconfirmed"
+    unpinned.api.uid = uid
+    unpinned.api.faults.clear()
+    assert named(unpinned.check()) == {("at-risk", API, "profiling")}
+    unpinned.api.uid = "another-cluster"
+    assert f"not {uid}" in only(unpinned.check(), kind="blind")["message"]
+
+
+def test_the_way_out_that_a_component_gone_for_good_is_told_ends_its_finding(world):
+    world.without_api()
+    world.host(pod_host("cp2").static_pod("kube-scheduler"))
+    world.host(pod_host().static_pod("kube-scheduler").static_pod("kube-controller-manager"))
+    world.check()
+    world.host(pod_host().static_pod("kube-controller-manager"))
+    assert "take one snapshot without this host" in only(world.check(), kind="blind")["message"]
+    world.cluster["ssh"]["hosts"].remove("cp1")
+    world.check()
+    world.cluster["ssh"]["hosts"].append("cp1")
+    assert world.run("check").status == 0
+
+
+def test_a_name_that_a_kubeconfig_has_twice_is_not_recorded(world):
+    config = yaml.safe_load(world.api.kubeconfig.read_text())
+    config["contexts"] += [{"name": "another-customer"}] * 2
+    world.api.kubeconfig.write_text(yaml.safe_dump(config))
+    detail = world.coverage()["api:identity"]["detail"]
+    assert "a second context" in detail and "another-customer" not in detail
 
 
 @pytest.mark.parametrize("context", ["tset", "elsewhere"])
