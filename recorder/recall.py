@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from recorder.compare.objects.inventory import Inventory
 from recorder.compare.past import Past
 from recorder.compare.pools import POOL, members_by_pool
 from recorder.compare.views import Views
@@ -68,10 +67,9 @@ def recall(timeline: StoredTimeline, now: Views, standing: Sequence[Finding]) ->
         if views := next((item for item in candidates if item and pool in members_by_pool(item)), None):
             emptied[pool] = views
 
-    inventory = Inventory(now.state)
-    changed = list(inventory.changed_since(last.state))
+    changed = list(now.inventory.changed_since(last.state))
     created = [subject for subject, before, _ in changed if before is None]
-    deleted = [subject for subject, _, _ in changed if inventory.get(subject) is None]
+    deleted = [subject for subject, _, _ in changed if now.inventory.get(subject) is None]
     return Past(
         last,
         timeline,

@@ -14,9 +14,11 @@ CONFIGZ = "api:configz"
 def advance(before: State, readings: Sequence[Reading], configz_optional: bool = False) -> State:
     """`configz_optional`: the user left it open how kubelets are read, so SSH may stand in for /configz."""
     snapshot = before.snapshot + 1
-    held: dict[str, dict[Slot, Entry]] = {}
+    # Of a source that was read in full nothing old stands, and most of a state is from such sources.
+    held: dict[str, dict[Slot, Entry]] = {item.source: {} for item in readings if item.outcome != "ok" or item.unread}
     for slot, entry in before.entries.items():
-        held.setdefault(slot.source, {})[slot] = entry
+        if slot.source in held:
+            held[slot.source][slot] = entry
     nodes = listed_nodes(readings)
     entries: dict[Slot, Entry] = {}
     coverage: dict[str, Coverage] = {}
@@ -53,8 +55,6 @@ def _less_departed_nodes(
 ) -> tuple[Reading, dict[Slot, Entry]]:
     """What a source saw of a node need not stand once the node is confirmed gone."""
     if reading.source.startswith("api:"):
-        if reading.outcome == "ok" and not reading.unread:  # nothing old will stand anyway
-            return reading, old
         present = {None, *nodes}
         return reading, {slot: entry for slot, entry in old.items() if node_of(slot.subject) in present}
     hosts = {slot: entry for slot, entry in old.items() if component_of(slot.subject) == "Host"}
@@ -81,7 +81,7 @@ def _apply(before: State, reading: Reading, old: dict[Slot, Entry]) -> tuple[dic
     for item in reading.observations:
         slot = Slot(reading.source, item.subject, item.view, item.part)
         content_hash = digest(canonical(item.document))
-        was = old.get(slot)
+        was = before.entries.get(slot)
         since = was.since if was and was.hash == content_hash else before.snapshot + 1
         entries[slot] = Entry(item.document, content_hash, since)
     by_subject: dict[str | None, list[Unread]] = {}

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from recorder.compare.direction import weakened_by
 from recorder.compare.effective import Settings, Value
+from recorder.compare.implied import OR_FLAG
 from recorder.compare.views import Views
 from schemas.findings import Finding, Kind, Severity, Trigger
 from schemas.records import FILE, PROCESS, Json, View
@@ -68,7 +69,9 @@ class Case:
         declared = self.declared(setting)
         if declared and declared.explicit and self.running.same(setting, declared.value, value):
             return True
-        offered = [item.settings[setting] for item in self.now.registrations(self.subject) if setting in item.settings]
+        names = (setting, OR_FLAG.get(setting, setting))
+        flags = (item.settings for item in self.now.registrations(self.subject))
+        offered = [each[name] for each in flags for name in names if name in each]
         return any(self.running.same(setting, item, value) for item in offered)
 
     def trigger(self, old: Value) -> tuple[Trigger, tuple[str, str] | None]:
@@ -132,6 +135,8 @@ def left_value(before: Settings, after: Settings, setting: str) -> Value | None:
     old, new = before.last_known(name), after.get(setting)
     if old is None or new is None or after.same(setting, old.value, new.value):
         return None
+    if before.switched_on(setting) or after.switched_on(setting):
+        return None if before.may_hide(setting, after) or after.may_hide(setting, before) else old
     if old.layer.source != new.layer.source:
         was, now = before.opinions(name), after.opinions(setting)
         for source in (new.layer.source, old.layer.source):

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from recorder.compare.case import earlier_name, left_value
 from recorder.compare.clouds.changes import resource_changes
 from recorder.compare.effective import Settings, Value
-from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.effect import effects
 from recorder.compare.views import Views
 from schemas.clouds.subjects import PROVIDERS, provider_of
@@ -29,21 +28,20 @@ class Change(NamedTuple):
 
 def changes(then: Views, now: Views, view: View) -> Iterator[Change]:
     """In the order of subjects."""
-    inventory = Inventory(now.state)
     subjects = _worth_comparing(then, now, view)
     kinds = set(map(component_of, subjects))
     old, new = set(then.subjects(view, kinds)), set(now.subjects(view, kinds))
     alike: dict[object, list[Change]] = {}  # a pool's kubelets all change in the same way
     for subject in sorted((old | new) & subjects):
-        is_object = view == "running" and inventory.slot(subject) is not None
+        is_object = view == "running" and now.inventory.slot(subject) is not None
         if subject not in old or subject not in new:
             change = _came_or_went(then, now, subject, view, subject in new)
             if change and is_object:
-                told = effects(subject, _object(then, subject), _object(now, subject), inventory, mode="observed")
+                told = effects(subject, _object(then, subject), _object(now, subject), now.inventory, mode="observed")
                 change = change._replace(effect=told[0].text if told else None)
             yield from filter(None, [change])
         elif is_object:
-            yield from _of_object(then, now, subject, inventory)
+            yield from _of_object(then, now, subject)
         elif view == "running" and provider_of(subject):
             for setting, old_value, value in resource_changes(then, now, subject):
                 yield _change(subject, setting, old_value, value, not old_value.explicit and not value.explicit)
@@ -59,7 +57,7 @@ def _worth_comparing(then: Views, now: Views, view: View) -> set[str]:
     """Components, whose values also follow defaults and other documents, and whatever has another document."""
     old, new = then.state.entries, now.state.entries
     moved = [slot for slot, entry in new.items() if (was := old.get(slot)) is None or was.hash != entry.hash]
-    moved += old.keys() - new.keys()
+    moved += old.keys() - new.keys() if moved or len(old) != len(new) else ()
     components = (*then.subjects(view, COMPONENTS), *now.subjects(view, COMPONENTS))
     components += tuple(name for provider in PROVIDERS if now.state.slots(name := f"{provider}/cluster", view))
     return {*components, *(slot.subject for slot in moved if slot.view == view)}
@@ -77,9 +75,9 @@ def _object(views: Views, subject: str) -> Document | None:
     return next((views.state.entries[slot].document for slot in views.state.slots(subject, "running")), None)
 
 
-def _of_object(then: Views, now: Views, subject: str, inventory: Inventory) -> Iterator[Change]:
+def _of_object(then: Views, now: Views, subject: str) -> Iterator[Change]:
     was, is_now = (views.state.last_read(views.state.slots(subject, "running")[0]) for views in (then, now))
-    for effect in effects(subject, _object(then, subject), _object(now, subject), inventory, mode="observed"):
+    for effect in effects(subject, _object(then, subject), _object(now, subject), now.inventory, mode="observed"):
         kind = _kind(effect.before, effect.after)
         yield Change(subject, effect.setting, kind, effect.before, effect.after, (was, is_now), effect=effect.text)
 

@@ -25,6 +25,8 @@ def disagreement(kind: Kind, case: Case, setting: str, standing: Standing) -> Fi
         return earlier
     if _agree(kind, case, setting, running, other):
         return earlier if other.stale else None
+    if case.running.may_hide(setting, view):
+        return None
     change = (other.value, running.value) if kind == "drift" else (running.value, other.value)
     finding = case.finding(kind, setting, _what(kind, case, setting, running, other), change)
     if case.assumed and kind != "pending" and not other.explicit:

@@ -102,6 +102,7 @@ class Settings:
         """The settings that may be customised. All others are at their baseline or unknown."""
         names = {name for layers in self.parts.values() for layer in layers for name in layer.prepared.notable}
         moved = implied.MOVED.get(self.component, {})
+        names |= {name for name, flag in implied.OR_FLAG.items() if flag in names}
         return names | {name for name, move in moved.items() if move.pointer in names}
 
     def names(self) -> set[str]:
@@ -129,6 +130,17 @@ class Settings:
         path = self.get(pointer) if pointer else None
         return path is not None and is_empty(path.value)
 
+    def switched_on(self, setting: str) -> Value | None:
+        """The kubelet flag that is on, and has this field's effect without setting it."""
+        flag = (
+            self.get(implied.OR_FLAG[setting]) if self.component == "kubelet" and setting in implied.OR_FLAG else None
+        )
+        return flag if flag and flag.value is True else None
+
+    def may_hide(self, setting: str, other: "Settings") -> bool:
+        """Whether a flag switches the setting on there, and flags are not seen here."""
+        return other.switched_on(setting) is not None and self.get(implied.OR_FLAG[setting]) is None
+
     def is_credential(self, setting: str) -> bool:
         return any(layer.document.facts.get("kind") in ("certificate", "secret") for layer in self.layers(setting))
 
@@ -145,6 +157,8 @@ class Settings:
         if self.component == "kube-apiserver" and setting == ADMISSION_PLUGINS:
             return self._admission_plugins(self.baseline)
         found = self._merged(setting, self.layers(setting))
+        if (switched := self.switched_on(setting)) and not (found and found.value is True):
+            return switched
         found = found and (self._moved(setting, found) or self._expected(setting))
         if found is None or self.component != "kube-apiserver":
             return found

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 
 from schemas import secrets
 from schemas.records import Json
-from schemas.values import is_empty
+from schemas.values import is_empty, normalise
 
 # What an empty value means, where the component's printed default does not say.
 _WHEN_EMPTY = {
@@ -21,11 +22,21 @@ def comparable(setting: str, value: Json, ordered: bool, default_plugins: Sequen
     if isinstance(value, list) and not ordered and all(isinstance(item, str) for item in value):
         on_anyway = default_plugins if setting == "enable-admission-plugins" else ()
         value = sorted(set(value).difference(on_anyway))
+    if setting == "reservedMemory" and isinstance(value, list):
+        value = sorted(map(_reservation, value), key=partial(json.dumps, sort_keys=True))
     if is_empty(value) or value in _WHEN_EMPTY.get(setting, ()):
         return None
     if isinstance(value, str) and value.startswith("unix:///var/run/"):  # /var/run is a link to /run
         return value.replace("/var/run/", "/run/", 1)
     return value
+
+
+def _reservation(item: Json) -> Json:
+    """The catalogue has no types for what is inside a list, and /configz spells quantities its own way."""
+    if not isinstance(item, dict) or not isinstance(limits := item.get("limits"), dict):
+        return item
+    amounts = {name: normalise("quantity", amount) for name, amount in limits.items()}
+    return {"numaNode": 0} | item | {"limits": amounts}
 
 
 def equal(one: Json, other: Json) -> bool:

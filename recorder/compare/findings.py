@@ -11,7 +11,6 @@ from recorder.compare.disagreements import MANIFEST, VIEWS
 from recorder.compare.expectations import Expectations
 from recorder.compare.objects.declarations import Declarations
 from recorder.compare.objects.findings import object_findings, was_put_right
-from recorder.compare.objects.inventory import Inventory
 from recorder.compare.past import Past
 from recorder.compare.pools import is_pool, pool_of
 from recorder.compare.views import Views
@@ -26,7 +25,7 @@ Key = tuple[Kind, str, str | None]
 
 def assess(now: Views, past: Past, overrides: Sequence[Override] = (), governs: Sequence[str] = ()) -> list[Transition]:
     """The findings that open, change or end."""
-    declarations = Declarations(Inventory(now.state))
+    declarations = Declarations(now.inventory)
     expected = Expectations(now)
     groups = _with_unmet(list(_groups(now, declarations, past, governs)), expected.findings(past.open))
     found = (_standing_in(group, overrides) for group in groups)
@@ -44,7 +43,7 @@ def _groups(now: Views, declarations: Declarations, past: Past, governs: Sequenc
     blind = [finding for finding in past.open if finding.kind == "blind"]
     managed = list(filter(_on_resource, past.open))
     others = [finding for finding in past.open if finding.kind != "blind" and not _on_resource(finding)]
-    yield from clouds.resource_findings(now, declarations.inventory, past, managed)
+    yield from clouds.resource_findings(now, past, managed)
     yield from component_findings(now, past, [finding for finding in others if not _on_object(finding)])
     yield from object_findings(now, declarations, past, list(filter(_on_object, others)), governs)
     yield from ([finding] for finding in blind_spots(now.state, now.rules, blind))

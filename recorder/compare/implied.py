@@ -57,6 +57,8 @@ MOVED: dict[str, dict[str, Moved]] = {
         "leader-elect": Moved("config", "leaderElection.leaderElect", _first()),
     },
 }
+# The kubelet's switches that are on if either the field or the flag is. Its other flags overwrite their fields.
+OR_FLAG = {"seccompDefault": "seccomp-default"}
 # A file takes the place of every flag that starts so. The rest of them have no value of their own to compare.
 _REPLACED = {"kube-apiserver": {"oidc-": _AUTHN, "authorization-webhook-": _AUTHZ}}
 

@@ -1,6 +1,6 @@
 """What the coverage says of a cluster's installer: what it keeps from view, and what is not known of it."""
 
-from recorder.compare.pools import members_by_pool
+from recorder.compare.pools import read_components
 from recorder.compare.views import Views
 from schemas.catalogue.stock import TITLES, WITH_OWN_FILE, Stock
 from schemas.records import component_of
@@ -26,13 +26,13 @@ def not_collected(views: Views) -> str:
     used = {views.topology.installer(subject) for subject in views.topology.components}
     if used.isdisjoint(_NOT_COLLECTED):
         return ""
-    read = {component_of(subject) for subjects in members_by_pool(views).values() for subject in subjects}
+    read = set(map(component_of, read_components(views)))
     return " ".join(note for name, (unless, note) in _NOT_COLLECTED.items() if name in used and unless not in read)
 
 
 def unknown_stock(views: Views) -> str:
     doubts: dict[tuple[str, str], set[str]] = {}
-    for subject in (subject for subjects in members_by_pool(views).values() for subject in subjects):
+    for subject in read_components(views):
         stock = baseline.installer if (baseline := views.baseline(subject)) else Stock()
         if stock.installer in WITH_OWN_FILE and (stock.assumed or not stock.complete):
             doubt = TITLES[stock.installer], _ASSUMED if stock.complete else _PARTIAL

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from recorder.compare.expectations import Expectations
 from recorder.compare.implied import MOVED
 from recorder.compare.installer_notes import not_collected, unknown_stock
-from recorder.compare.pools import members_by_pool
+from recorder.compare.pools import read_components
 from recorder.compare.statements import applies, is_expectation
 from recorder.compare.uncompared import misaddressed, unseen_settings
 from recorder.compare.views import Views
@@ -62,7 +62,7 @@ def _never_compared(views: Views) -> list[str]:
     unsure = state.of_kinds(COMPONENTS) if DISCOVERY in state.coverage else state.entries.items()
     stated = ((slot, entry) for slot, entry in unsure if slot.view == "declared" and not is_expectation(slot))
     declared = {component_of(slot.subject) for slot, entry in stated if entry.document.settings}
-    read = {component_of(subject) for subjects in members_by_pool(views).values() for subject in subjects}
+    read = set(map(component_of, read_components(views)))
     return sorted(declared - read - set(PROVIDERS))
 
 
@@ -104,8 +104,8 @@ def _left_open(views: Views) -> str:
     subjects = {
         slot.subject
         for slot, entry in views.state.entries.items()
-        if slot.view == "declared" and slot.part.startswith((OBJECT, RESOURCE))
-        if entry.document.unknown or not (entry.document.complete or slot.part.startswith(RESOURCE))
+        if slot.view == "declared" and ((document := entry.document).unknown or not document.complete)
+        if slot.part.startswith((OBJECT, RESOURCE) if document.unknown else OBJECT)
     }
     told = "are unknown in the code, and not compared with it. `cprec declared` lists them."
     return f"some values of {some(sorted(subjects))} {told}" if subjects else ""
@@ -140,7 +140,7 @@ def _stray_mirrors(views: Views) -> str:
 
 def _unreached_patches(views: Views, folders: Sequence[str]) -> str:
     nodes = {node for subject in views.topology.components if (node := node_of(subject))}
-    unreached = sorted(nodes - views.patched_nodes)
+    unreached = sorted(nodes - views.intended.patched_nodes)
     if not folders or not unreached:
         return ""
     return (

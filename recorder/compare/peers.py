@@ -98,6 +98,8 @@ def _stock_class(case: Case, setting: str) -> object:
 def _among(peers: Sequence[Case], setting: str, standing: dict[tuple[str, str | None], Finding]) -> Iterator[Finding]:
     # A peer that could not be read keeps its last known value: it can neither raise nor resolve a finding.
     known = [Member(case, value) for case in peers if (value := case.running.get(setting))]
+    if by_flag := [case for case in peers if case.running.switched_on(setting)]:
+        known = [member for member in known if not member.case.running.may_hide(setting, by_flag[0].running)]
     in_version = [member for member in known if _in_version(member.case, setting)]
     known = in_version or known  # a peer whose version lacks the setting does not disagree about it
     unanimous = all(member.value.value == known[0].value.value for member in known)

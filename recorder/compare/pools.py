@@ -27,12 +27,15 @@ def is_pool(subject: str) -> bool:
 
 
 def members_by_pool(views: Views) -> dict[str, list[str]]:
-    """The components whose settings are known."""
     pools: dict[str, list[str]] = {}
-    for subject in views.topology.components:
-        if _is_read(views, subject):
-            pools.setdefault(pool_of(views, subject), []).append(subject)
+    for subject in read_components(views):
+        pools.setdefault(pool_of(views, subject), []).append(subject)
     return pools
+
+
+def read_components(views: Views) -> list[str]:
+    """Those whose settings are known."""
+    return [subject for subject in views.topology.components if _is_read(views, subject)]
 
 
 def _is_read(views: Views, subject: str) -> bool:
@@ -71,6 +74,8 @@ class Pool:
                     break
 
     def _of_newcomer(self, case: Case, old: Member, setting: str) -> Finding | None:
+        if case.running.may_hide(setting, old.case.running):
+            return None
         if old.case.running.customised(setting, old.value.value) and (lost := self._lost(case, old, setting)):
             # While a member of the control plane still has the setting, that is skew.
             return lost if self.subject.startswith(POOL) else None

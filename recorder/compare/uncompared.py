@@ -1,6 +1,6 @@
 """What the code declares of components that are read, and that is compared with nothing all the same."""
 
-from recorder.compare.pools import members_by_pool
+from recorder.compare.pools import read_components
 from recorder.compare.statements import is_expectation, statements
 from recorder.compare.views import Views
 from schemas.catalogue.stock import WITH_OWN_FILE, WITHOUT_SSH
@@ -10,7 +10,7 @@ from schemas.records import COMPONENTS, EXPECTED, component_of
 def unseen_settings(views: Views) -> tuple[list[str], list[str]]:
     """Those in a part that SSH would read, and those that are hidden otherwise. For installers other than kubeadm."""
     unread, hidden = set[str](), set[str]()
-    for subject in _read(views):
+    for subject in read_components(views):
         if (installer := views.topology.installer(subject)) not in WITH_OWN_FILE:
             continue
         code, running = views.of(subject, "declared"), views.of(subject)
@@ -37,7 +37,7 @@ def misaddressed(views: Views) -> list[str]:
         if entry.document.facts.get("nodes") or ("form" in entry.document.facts and not slot.subject.endswith("/*"))
     }
     idle = {component_of(slot.subject) for slot in stated}
-    read = [subject for subject in _read(views) if component_of(subject) in idle] if idle else []
+    read = [subject for subject in read_components(views) if component_of(subject) in idle] if idle else []
     governed = {component_of(subject) for subject in read if _is_governed(views, subject)}
     return sorted({component_of(subject) for subject in read} - governed)
 
@@ -45,7 +45,3 @@ def misaddressed(views: Views) -> list[str]:
 def _is_governed(views: Views, subject: str) -> bool:
     documents = (views.state.entries[slot].document for slot in statements(views.topology, subject, "declared"))
     return any(document.settings or document.complete for document in documents)
-
-
-def _read(views: Views) -> list[str]:
-    return [subject for subjects in members_by_pool(views).values() for subject in subjects]

@@ -59,4 +59,5 @@ kubelet:
   history:
     - bootstrap-kubeconfig  # changes nothing on a node that has joined
     - pod-infra-container-image  # kubeadm adds and removes it by itself
+    - seccomp-default  # compared as seccompDefault
     - staticPodURLHeader.*  # secret, and masked in some views

@@ -12,7 +12,6 @@ from recorder.compare.clouds.changes import resource_changes
 from recorder.compare.clouds.direction import Weakness, weakness
 from recorder.compare.clouds.settings import ResourceSettings
 from recorder.compare.effective import Value
-from recorder.compare.objects.inventory import Inventory
 from recorder.compare.past import Timeline
 from recorder.compare.views import Views
 from schemas.findings import Finding, Kind, Severity
@@ -27,7 +26,6 @@ class ResourceCase:
     then: Views | None  # when it was last judged; None if nothing has looked for it before
     blind: bool  # since then, some snapshot could not read it
     timeline: Timeline
-    inventory: Inventory
     standing: Sequence[Finding]  # those that others stand in for too
 
     @cached_property
@@ -89,7 +87,7 @@ class ResourceCase:
         return self.agrees(setting, declared, value)
 
     def weakness(self, setting: str, before: Json, after: Json) -> Weakness | None:
-        return weakness(self.running, self.inventory, setting, before, after)
+        return weakness(self.running, self.now.inventory, setting, before, after)
 
     def judged(self, kind: Kind, setting: str, before: Json, after: Json) -> Weakness:
         usual = self.now.rules.kinds[kind]

@@ -9,7 +9,6 @@ from recorder.compare.clouds import code, events, existence, resources
 from recorder.compare.clouds.case import ResourceCase
 from recorder.compare.clouds.waiting import earliest_known, waited_for
 from recorder.compare.events import stacked
-from recorder.compare.objects.inventory import Inventory
 from recorder.compare.past import Past
 from recorder.compare.views import Views
 from schemas.clouds.subjects import PROVIDERS
@@ -19,9 +18,7 @@ from schemas.findings import EVENTS, Finding, Transition
 _JUDGES = (events.reset, code.drift, events.risky_change, events.default_moved)
 
 
-def resource_findings(
-    now: Views, inventory: Inventory, past: Past, earlier: Sequence[Finding]
-) -> Iterator[list[Finding]]:
+def resource_findings(now: Views, past: Past, earlier: Sequence[Finding]) -> Iterator[list[Finding]]:
     """Lists in which the first finding stands in for the others."""
     standing: dict[str, list[Finding]] = {}
     for finding in earlier:
@@ -37,10 +34,10 @@ def resource_findings(
             yield from (list(finding.unstacked()) for finding in standing.get(subject, ()))
             continue
         stood = [item for finding in standing.get(subject, ()) for item in finding.unstacked()]
-        yield from _of_subject(_case(subject, now, inventory, past, stood))
+        yield from _of_subject(_case(subject, now, past, stood))
 
 
-def _case(subject: str, now: Views, inventory: Inventory, past: Past, standing: Sequence[Finding]) -> ResourceCase:
+def _case(subject: str, now: Views, past: Past, standing: Sequence[Finding]) -> ResourceCase:
     last = past.last.state
     slots, coverage = last.slots(subject, "running"), resources.coverage_of(last, subject)
     if slots:
@@ -53,7 +50,7 @@ def _case(subject: str, now: Views, inventory: Inventory, past: Past, standing: 
         then: Views | None = earliest_known(subject, judged, past.last, past.timeline)
     else:
         then = past.timeline.at(judged) if judged else None
-    return ResourceCase(subject, now, past.last, then, read != last.snapshot, past.timeline, inventory, standing)
+    return ResourceCase(subject, now, past.last, then, read != last.snapshot, past.timeline, standing)
 
 
 def _of_subject(case: ResourceCase) -> Iterator[list[Finding]]:

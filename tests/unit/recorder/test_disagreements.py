@@ -126,6 +126,44 @@ def test_a_value_that_moves_from_a_flag_to_the_file_has_not_changed(world):
     assert world.changes() == {}
 
 
+def test_seccomp_is_on_by_its_flag_or_its_field_and_off_only_with_neither(world):
+    world.api.kubelet_configs["w1"]["seccompDefault"] = True
+    world.kubelet("w1", seccompDefault=True)
+    assert named(world.check()) == {("at-risk", "kubelet/w1", "seccompDefault")}
+    world.api.kubelet_configs["w1"]["seccompDefault"] = False  # /configz knows nothing of the flag
+    world.kubelet("w1", "--seccomp-default", started=200)
+    assert world.check() == []
+    assert world.shown("kubelet/w1")["seccompDefault"].items() >= {"value": True, "origin": "flag"}.items()
+    world.kubelet("w1", started=300)
+    finding = only(world.check())
+    assert finding.items() >= {"kind": "reset", "setting": "seccompDefault", "previous": True}.items()
+    assert "seccompDefault: true" in world.run("fix", finding["id"]).out
+
+
+def test_a_kubelet_whose_flags_are_not_read_may_have_seccomp_on_as_its_peers_and_its_code_do(make_world):
+    world = make_world(workers=("w1", "w2", "w3"))
+    registration = {"name": "w3", "kubeletExtraArgs": [{"name": "seccomp-default", "value": "true"}]}
+    join = {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "JoinConfiguration", "nodeRegistration": registration}
+    world.declare(more=[join])
+    for node in ("w1", "w2"):
+        world.kubelet(node, "--seccomp-default")
+    assert world.check() == []
+    world.api.add_node("w4")
+    assert world.check() == []
+    world.kubelet("w3")
+    assert named(world.check()) == {(kind, "kubelet/w3", "seccompDefault") for kind in ("drift", "skew")}
+    del world.cluster["ssh"]
+    assert world.check() == []
+
+
+def test_memory_reservations_compare_by_amount_in_any_order(world):
+    world.api.kubelet_configs["w1"]["reservedMemory"] = [{"numaNode": n, "limits": {"memory": "1Gi"}} for n in (0, 1)]
+    world.kubelet("w1", "--reserved-memory=1:memory=1024Mi;0:memory=1024Mi")
+    assert world.check() == []
+    world.kubelet("w1", "--reserved-memory=1:memory=1000Mi;0:memory=1024Mi")
+    assert named(world.check()) == {("pending", "kubelet/w1", "reservedMemory")}
+
+
 def test_an_edited_file_is_pending_until_the_restart_and_then_a_reset(world):
     world.without_api()
     world.kubelet("w1", maxPods=250)
