@@ -6,13 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from schemas import versions
+from schemas import paths, versions
 from schemas.catalogue import stock
 from schemas.catalogue.model import Defaults
 from schemas.catalogue.stock import ComponentStock, Stock
 from schemas.clouds.model import ProviderDefaults, shipped
 from schemas.clouds.subjects import Provider
 from schemas.errors import FileError
+from schemas.records import COMPONENTS
 
 SHIPPED = Path(__file__).parent / "data"
 Minor = tuple[int, int]
@@ -39,7 +40,7 @@ class Catalogue:
                 (path.stem, minor): partial(_load, path)
                 for folder in (SHIPPED, *learned)
                 for path in folder.glob("*/*.json")
-                if (minor := versions.minor(path.parent.name))
+                if path.stem in COMPONENTS and (minor := versions.minor(path.parent.name))
             },
             installers=stock.shipped,
         )
@@ -85,6 +86,25 @@ def _distance(wanted: Minor, other: Minor) -> tuple[int, Minor]:
 
 def _load(path: Path) -> Defaults:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Defaults)
-    except (OSError, msgspec.DecodeError) as error:
+        defaults = msgspec.json.decode(path.read_bytes(), type=Defaults)
+        _check(defaults, path)
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
         raise FileError(str(path), None, f"{error}. Run `cprec defaults learn` to write it again.") from error
+    return defaults
+
+
+def _check(defaults: Defaults, path: Path) -> None:
+    """Raises ValueError. A snapshot stores defaults under the names in the file, and must find them by these."""
+    major, minor = versions.minor(path.parent.name) or (0, 0)
+    if (defaults.component, defaults.version) != (path.stem, f"{major}.{minor}"):
+        raise ValueError(f"its `component` and `version` are not {path.stem} and {major}.{minor}, as its path says")
+    if not defaults.flags or (defaults.component == "kubelet" and not defaults.config):
+        raise ValueError("it lacks its `flags` or `config`")
+    specs = defaults.flags | defaults.config
+    stocked = (name for installer in defaults.stock.values() for values in installer.values() for name in values)
+    for name in (*specs, *defaults.gates, *defaults.legacy, *defaults.renames.values(), *stocked):
+        if not name or paths.join(paths.split(name)) != name:
+            raise ValueError(f"{name!r} is not the name of a setting")
+    for name, spec in specs.items():
+        if spec.type == "map" and not isinstance(spec.default, dict | None):
+            raise ValueError(f"the default of {name!r} is not a mapping")

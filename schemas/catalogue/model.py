@@ -10,7 +10,7 @@ from schemas.records import Json
 from schemas.values import ValueType
 
 
-class Spec(Struct, frozen=True, omit_defaults=True):
+class Spec(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     type: ValueType
     default: Json = None  # canonical; for a map, the pairs that apply while no key at all is set
     item: ValueType = "string"  # the type of a map's values
@@ -19,13 +19,13 @@ class Spec(Struct, frozen=True, omit_defaults=True):
     deprecated: bool = False
 
 
-class Gate(Struct, frozen=True, omit_defaults=True):
+class Gate(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     default: bool
     stage: str = ""
     locked: bool = False
 
 
-class Defaults(Struct, frozen=True, omit_defaults=True, kw_only=True):
+class Defaults(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
     """One component at one minor version."""
 
     component: str

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,7 +12,6 @@ from schemas import paths, versions
 from schemas.records import Json
 
 Installer = Literal["kubeadm", "k3s", "rke2", "kops", "kubespray", "talos", "microk8s", "bottlerocket", "none"]
-INSTALLERS: tuple[Installer, ...] = get_args(Installer)
 TITLES = {
     "kubeadm": "kubeadm",
     "k3s": "k3s",
