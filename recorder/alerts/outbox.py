@@ -21,7 +21,7 @@ from schemas.findings import FindingState, Severity
 from schemas.state import canonical
 
 _APPLICATION_ID = 0x4350524F  # "CPRO"
-_FORMAT = 1
+_FORMAT = 1  # of the tables, the structs in them, and the marks of `causes`. Every earlier one must still open.
 _SCHEMA = f"""BEGIN IMMEDIATE;
     CREATE TABLE routes (name TEXT PRIMARY KEY, since INTEGER NOT NULL, trouble BLOB);
     CREATE TABLE tickets (cluster TEXT, route TEXT, key TEXT, body BLOB NOT NULL, PRIMARY KEY (cluster, route, key));
@@ -95,6 +95,11 @@ class Outbox:
         ).fetchone()
         if not tables:
             db.executescript(_SCHEMA)
+        elif application == _APPLICATION_ID and version > _FORMAT:
+            raise CprecError(
+                f"{self.path}: a newer cprec wrote it (format {version}; this one knows {_FORMAT}), "
+                "and it was left alone. Upgrade cprec: no alert on a finding is sent until then."
+            )
         elif (application, version) != (_APPLICATION_ID, _FORMAT):
             raise CprecError(f"{self.path}: this is not an outbox that this cprec knows, and was left alone. {_MOVE}")
 

@@ -1,6 +1,7 @@
 """A job that runs in a thread of its own, when woken and on a timer, and outlives its errors."""
 
 import threading
+import time
 from collections.abc import Callable
 from logging import ERROR
 
@@ -16,6 +17,11 @@ class Worker:
         self.thread = threading.Thread(target=self._run, name=name, daemon=True)
         self.error: str | None = None
         self.has_run = False
+        self._stepped = time.monotonic()
+
+    def silence(self) -> float:
+        """The seconds since the job last ended. They grow when it hangs, and when its thread has died."""
+        return time.monotonic() - self._stepped
 
     def wake(self) -> None:
         self._woken.set()
@@ -31,7 +37,7 @@ class Worker:
             if self.error != explained(error):
                 log(ERROR, "alerts-failed", f"{self.thread.name}: {explained(error)}", trace=error)
             again, self.error = False, explained(error)
-        self.has_run = True
+        self.has_run, self._stepped = True, time.monotonic()
         return again
 
     def _run(self) -> None:

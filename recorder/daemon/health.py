@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from recorder.schedule import Schedule
 from schemas import times
@@ -29,7 +30,7 @@ class ClusterHealth:
     oldest: dict[tuple[Kind, Severity], int] = field(default_factory=dict)
     waived: int = 0
 
-    @property
+    @cached_property  # it is asked for several times a second, and a cron's next turn is slow to find
     def overdue_from(self) -> int:
         return self.schedule.missed_from(max(self.last_snapshot or 0, self.watched_since), self.timeout)
 

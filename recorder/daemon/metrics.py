@@ -20,8 +20,8 @@ _OF_CLUSTERS = {
     "snapshot_duration_seconds": ((), "How long the last snapshot took."),
     "sources": (("outcome",), "The sources of the last snapshot."),
     "open_findings": (("severity",), "Open findings that are not waived."),
-    "findings": (("kind", "severity"), "The same by kind, where there are any."),
-    "oldest_finding_timestamp_seconds": (("kind", "severity"), "When the oldest of those was first seen."),
+    "findings": (("kind", "severity"), "Open findings that are not waived, by kind. A count of 0 is left out."),
+    "oldest_finding_timestamp_seconds": (("kind", "severity"), "When the oldest open finding was first seen."),
     "waived_findings": ((), "Findings that a waiver or an exclusion covers."),
 }
 
@@ -47,7 +47,11 @@ class _OfHealth(Collector):
             ("config_valid", health.config_error is None, "0 while the last reload was refused."),
             ("alerts_waiting", health.alerts_waiting, "Notifications in the outbox that are not yet delivered."),
             ("alerts_refused", health.alerts_refused, "Notifications that were given up on within the last day."),
-            ("oldest_alert_timestamp_seconds", _seconds(health.oldest_alert), "When the oldest was due; 0 if none."),
+            (
+                "oldest_alert_timestamp_seconds",
+                _seconds(health.oldest_alert),
+                "When the oldest alert was due, or 0.",
+            ),
         ):
             yield GaugeMetricFamily(f"cprec_{name}", text, value=float(value))
         yield from self._of_clusters()

@@ -69,7 +69,7 @@ class Runs:
             return [
                 f"{name} ({run.step})"
                 for name, run in self._running.items()
-                if now - run.stepped > _LEAST_PATIENCE + 20 * run.cluster.seconds
+                if now - run.stepped > patience(run.cluster.seconds)
             ]
 
     def stop(self, seconds: float) -> list[str]:
@@ -102,6 +102,11 @@ class Runs:
                 self._admit()
                 self._changed.notify_all()
             self._sweeper.sweep()
+
+
+def patience(timeout: float) -> float:
+    """The seconds after which work whose steps have that deadline is stuck, and not merely slow."""
+    return _LEAST_PATIENCE + 20 * timeout
 
 
 def _wants_a_core() -> bool:

@@ -16,7 +16,7 @@ from recorder.daemon.endpoints import Endpoints
 from recorder.daemon.health import Health
 from recorder.daemon.lock import daemon_lock
 from recorder.daemon.logs import log
-from recorder.daemon.runs import Runs
+from recorder.daemon.runs import Runs, patience
 from recorder.daemon.systemd import Notifier
 from recorder.daemon.telling import tell
 from recorder.daemon.timetable import Timetable
@@ -212,9 +212,17 @@ class Service:
         elif time.monotonic() - self._stepped > _CLOCK_FAULT_SECONDS:
             self.health.fault("clock", None)
 
+    def _stuck(self) -> list[str]:
+        config, workers = self._setup.config, (*self._alerter.workers.values(), self._checkpoints.worker)
+        timeouts = [times.span(each.timeout) or 0 for each in (*config.alerts.routes, config.checkpoints) if each]
+        allowed = patience(max(timeouts, default=0))
+        hung = [worker.thread.name for worker in workers if worker.silence() > allowed]
+        scheduler = ["the scheduler"] if self._timetable.silence() > _SCHEDULER_SILENCE else []
+        return [*self._runs.stuck(), *scheduler, *hung]
+
     def _report(self) -> None:
         """The watchdog is fed while work moves. A full disk does not starve it, since a restart would not help."""
-        stuck = self._runs.stuck() + (["the scheduler"] if self._timetable.silence() > _SCHEDULER_SILENCE else [])
+        stuck = self._stuck()
         told = f"no progress in {', '.join(stuck)}. Restart the daemon, and report this as a bug." if stuck else None
         problems = self.health.problems()
         if told and "stuck" not in problems:

@@ -98,8 +98,11 @@ def _waivers(setup: Setup) -> Iterator[Check]:
 
 
 def _alerts(setup: Setup) -> Iterator[Check]:
-    """As the daemon does at its start, which a secret that cannot be read would stop. Nothing is sent."""
-    alerts = setup.config.alerts
+    """The outbox and each secret must be readable. Nothing is sent."""
+    alerts, outbox = setup.config.alerts, Outbox(setup.database)
+    if outbox.path.exists():
+        with outbox.opened() as box:
+            box.letters("waiting")
     if alerts.heartbeat:
         Switch(alerts.heartbeat, setup.base)
     if senders := [Sender(route, setup.base) for route in alerts.routes]:
@@ -109,7 +112,7 @@ def _alerts(setup: Setup) -> Iterator[Check]:
 
 
 def _checkpoints(setup: Setup) -> Iterator[Check]:
-    """Likewise."""
+    """Each secret must be readable. Nothing is sent."""
     if config := setup.config.checkpoints:
         count = len(destinations(config, setup.base))
         yield Check("checkpoints", "ok", f"{counted(count, 'destination')}, which `cprec key --send` tries")
