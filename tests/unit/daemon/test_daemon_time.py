@@ -34,6 +34,11 @@ FRIDAY = times.instant("2026-12-25T10:02:00Z", 0)
         ("0 3 * * */3", "2026-12-26T03:00"),
         ("0 3 15 * mon", "2026-12-28T03:00"),
         ("0 3 26 * mon", "2026-12-26T03:00"),
+        ("0 3 * * sun-sun", "2026-12-27T03:00"),
+        ("0 3 * jan-dec/3 *", "2027-01-01T03:00"),
+        ("0 3 * nov-12 *", "2026-12-26T03:00"),
+        ("*/60 */24 * * *", "2026-12-26T00:00"),
+        ("0 3 30 2 mon", "2027-02-01T03:00"),
         ("@monthly", "2027-01-01T00:00"),
     ],
 )
@@ -46,6 +51,7 @@ def test_cron_means_what_it_means_to_cron(cron, due):
     [
         ({}, {"cron": "* * * *"}, "five fields"),
         ({}, {"cron": "61 * * * *"}, "`cron`"),
+        ({}, {"cron": "0 0 * jan;feb *"}, "is no month"),
         ({}, {"cron": "0 0 31 2 *"}, "no day matches"),
         ({}, {"cron": "@daily", "interval": "5m"}, "`interval` or `cron`"),
         ({}, {"interval": "often"}, "not a length of time"),
@@ -115,6 +121,25 @@ def test_a_run_that_takes_no_step_is_stuck_and_so_starves_the_watchdog(monkeypat
     assert eventually(runs.stuck) == ["prod (reading api:nodes)"]
     release.set()
     assert runs.stop(30) == [] and runs.stuck() == []
+
+
+def test_a_thread_for_alerts_that_hangs_is_unhealthy_and_starves_the_watchdog(world, monkeypatch):
+    settings = {"database": "history.db", "interval": "1h", "daemon": {"listen": "off"}, "clusters": [world.cluster]}
+    world.config.write_text(yaml.safe_dump(settings))
+    release, fed = threading.Event(), []
+    monkeypatch.setattr("recorder.alerts.alerter.Alerter._plan", lambda _: release.wait())
+    monkeypatch.setattr("recorder.daemon.service.patience", lambda timeout: 0.3)
+    service = Service(lambda: find_setup(world.config, None))
+    monkeypatch.setattr("recorder.daemon.systemd.Notifier.feed_watchdog", lambda _: fed.append(problems()))
+    problems = service.health.problems
+    (thread := threading.Thread(target=service.run)).start()
+    try:
+        eventually(lambda: "planning alerts" in problems().get("stuck", ""))
+    finally:
+        service.ask_to_stop()
+        thread.join()
+        release.set()
+    assert not any("stuck" in then for then in fed)
 
 
 def test_only_so_many_run_at_once_and_a_cluster_never_runs_beside_itself():
