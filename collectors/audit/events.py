@@ -1,10 +1,11 @@
 """From one event of a Kubernetes audit log to the write that it shows, if that is one to keep."""
 
+import json
 from collections.abc import Mapping
-from datetime import datetime
 from typing import NamedTuple, get_args
 from urllib.parse import parse_qs
 
+from collectors.instants import instant
 from collectors.kubernetes.objects import at, items, mapping, text
 from schemas.audit import Verb, Write, is_component
 from schemas.clouds.subjects import PROVIDERS
@@ -45,12 +46,20 @@ def recorded_kinds(state: State) -> dict[tuple[str, str], Recorded]:
     return found
 
 
-def write_of(event: dict[str, Json], state: State) -> Write | None:
-    """Raises ValueError for a malformed event."""
-    return write_among(event, recorded_kinds(state))
+def decoded(line: str | bytes) -> Json:
+    """Raises ValueError. A patch is logged as its client wrote it, so a strict decoder would let it hide its event."""
+    try:
+        return json.loads(line if isinstance(line, str) else line.decode(errors="replace"), parse_int=_whole)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _whole(digits: str) -> float:
+    return int(digits) if len(digits) < 20 else float(digits)  # `int` refuses very long ones
 
 
 def write_among(event: Json, recorded: Mapping[tuple[str, str], Recorded]) -> Write | None:
+    """Raises ValueError for a malformed event."""
     stage = text(event, "stage")
     if stage is None or not isinstance(event.get("verb"), str):
         raise ValueError("it is not an audit event")
@@ -63,18 +72,22 @@ def write_among(event: Json, recorded: Mapping[tuple[str, str], Recorded]) -> Wr
         raise ValueError("it lacks its status or its user")
     if not 200 <= code < 300 or text(target, "subresource") not in _KEPT_SUBRESOURCES or _dry_run(event):
         return None
+    # When the reply was complete, by which time the write was made.
+    when = instant(event, "stageTimestamp" if text(event, "stageTimestamp") else "requestReceivedTimestamp")
+    if when is None:
+        raise ValueError("it lacks its time")
     groups = tuple(_cut(group) for group in items(event, "user", "groups")[:_MOST_GROUPS] if isinstance(group, str))
     write = Write(
-        id=_cut(text(event, "auditID") or ""),
-        at=_time(event),
+        id=short(event, "auditID") or "",
+        at=when,
         subject=_subject(event, kind, verb),
         verb="create" if verb in ("patch", "update") and code == 201 else verb,  # as a first `apply` does
         actor=f"user:{actor}" if actor in _RESERVED else _cut(actor),
         groups=groups,
-        acting_as=_cut(text(event, "impersonatedUser", "username") or "") or None,
+        acting_as=short(event, "impersonatedUser", "username"),
         # Clients can add addresses in front, but the last is that of the connection itself.
         address=_cut(next((one for one in reversed(items(event, "sourceIPs")) if isinstance(one, str)), "")) or None,
-        agent=_cut(text(event, "userAgent") or "") or None,
+        agent=short(event, "userAgent"),
     )
     if kind.only and not any(write.may_be(subject) for subject in kind.only):
         return None
@@ -104,17 +117,14 @@ def _subject(event: Json, kind: Recorded, verb: str) -> str:
 def _dry_run(event: Json) -> bool:
     """A deletion's options can also come in its body, which is logged only from the level Request up."""
     query = (text(event, "requestURI") or "").partition("?")[2]
-    if text(event, "requestObject", "kind") == "DeleteOptions":
+    if event["verb"].startswith("delete") and text(event, "requestObject", "kind") == "DeleteOptions":
         return bool(items(event, "requestObject", "dryRun"))
     return "All" in parse_qs(query).get("dryRun", ())
 
 
-def _time(event: Json) -> int:
-    """When the reply was complete, by which time the write was made."""
-    stamp = datetime.fromisoformat(text(event, "stageTimestamp") or text(event, "requestReceivedTimestamp") or "")
-    if stamp.tzinfo is None or not 1970 < stamp.year < 9999:
-        raise ValueError("its time is not an instant")
-    return int(stamp.timestamp() * 1000)
+def short(event: Json, *keys: str) -> str | None:
+    """A text that is fit to store."""
+    return _cut(text(event, *keys) or "") or None
 
 
 def _cut(value: str, longest: int = _LONGEST) -> str:

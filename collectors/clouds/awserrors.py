@@ -7,7 +7,7 @@ from botocore import exceptions
 from botocore.parsers import ResponseParserError
 
 from collectors.clouds.api import Gone
-from collectors.clouds.eks.operations import NotOffered
+from collectors.clouds.eks.operations import NoAccessEntries, NotOffered
 from collectors.clouds.pacing import Transient
 from collectors.deadline import Deadline
 from schemas.errors import SourceError
@@ -73,6 +73,8 @@ def _refusal(response: dict[str, Any], permission: str, doing: str) -> SourceErr
     status = metadata.get("HTTPStatusCode", 0)
     if code == "UnknownOperationException" or (status < 500 and _NOT_OFFERED.search(message)):
         return NotOffered(f"AWS does not offer {permission} in this region.")
+    if code == "InvalidRequestException" and "authentication mode must be set to one of" in message:
+        return NoAccessEntries(f"{doing} failed: the cluster is in CONFIG_MAP mode.")
     if code in _GONE:
         return Gone(f"{doing} failed: AWS says that it does not exist.")
     if code in _DENIED:
@@ -83,7 +85,7 @@ def _refusal(response: dict[str, Any], permission: str, doing: str) -> SourceErr
     if code in _THROTTLED or status == 429:
         after = metadata.get("HTTPHeaders", {}).get("retry-after", "")
         told = f"{doing} was throttled by AWS until time ran out. Raise `timeout`, or record less often."
-        return Transient(told, throttled=True, retry_after=int(after) if after.isdecimal() else 0)
+        return Transient(told, throttled=True, retry_after=after)
     if status >= 500:
         return Transient(f"{doing} failed with HTTP {status}. If that lasts, check AWS's health and any proxy.")
     if re.fullmatch(r"[A-Za-z][\w.]{0,79}", code):

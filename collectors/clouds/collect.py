@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from collectors.clouds.api import Cloud, Endpoint, Gone
-from collectors.clouds.visit import Described, Source, Sources, Visit
+from collectors.clouds.visit import Described, Source, Sources, Visit, not_tried
 from collectors.context import Parsing
 from collectors.deadline import Deadline
 from collectors.kubernetes.survey import Previous, failure
@@ -58,9 +58,7 @@ def visit(
     managed = Managed(f"{provider}:cluster", done=[Reading(f"{provider}:control-plane", "hidden", hidden)])
 
     def unread(reading: Reading) -> Managed:
-        detail = f"not tried, because {reading.source} failed."
-        others = (Reading(source.name, "failed", detail, cause=reading.source) for source in sources.others)
-        managed.done += [reading, *others]
+        managed.done += [reading, *(not_tried(source.name, reading.source) for source in sources.others)]
         return managed
 
     def describe(deadline: Deadline) -> tuple[Visit[Any], Described]:

@@ -1,6 +1,7 @@
 """Staying inside a provider's rate limits, and trying again when it says to slow down."""
 
 import random
+import re
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -17,9 +18,11 @@ _TRIES_UNLESS_THROTTLED = 3
 class Transient(SourceError):
     """Worth another try. Throttling is tried until the deadline, and a server's error a few times."""
 
-    def __init__(self, message: str, *, throttled: bool = False, retry_after: float = 0) -> None:
+    def __init__(self, message: str, *, throttled: bool = False, retry_after: str = "") -> None:
+        """`retry_after` is the reply's header of that name."""
         super().__init__(message)
-        self.throttled, self.retry_after = throttled, retry_after
+        self.throttled = throttled
+        self.retry_after = int(retry_after) if re.fullmatch("[0-9]{1,9}", retry_after) else 0
 
 
 def retried(attempt: Callable[[], T], deadline: Deadline) -> T:

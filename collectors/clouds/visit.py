@@ -85,3 +85,7 @@ def each(read: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(threads.map(read, listed))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
+
+
+def not_tried(source: str, failed: str) -> Reading:
+    return Reading(source, "failed", f"not tried, because {failed} failed.", cause=failed)

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from collectors.audit.clouds import spans
 from collectors.audit.clouds.spans import OPEN, Span
-from collectors.audit.clouds.sweep import Log, instant, short, sweep
+from collectors.audit.clouds.sweep import Log, sweep
+from collectors.audit.events import short
 from collectors.audit.model import Asked, LogRead
 from collectors.clouds.aks import windows
-from collectors.clouds.aks.ids import CLUSTERS, cluster_id
+from collectors.clouds.aks.activity import is_change
+from collectors.clouds.aks.ids import cluster_id
+from collectors.instants import instant
 from collectors.kubernetes.objects import text
 from schemas import times
 from schemas.audit import LATE, Verb, Write
@@ -19,10 +22,6 @@ from schemas.records import Json
 
 # Claims and request bodies are not even asked for.
 _FIELDS = "caller,correlationId,eventTimestamp,httpRequest,operationName,resourceId,status,subStatus"
-_CHANGING = re.compile(
-    rf"({CLUSTERS}|Microsoft.Insights/diagnosticSettings|Microsoft.Resources/tags)/(.+/)?(write|delete|action)", re.I
-)
-_ONLY_LOOKING = re.compile(r"/(list\w*|runCommand|accessProfiles|resolvePrivateLinkServiceId|\w*events)/", re.I)
 _KINDS = {
     "": "cluster",
     "providers/microsoft.resources/tags": "cluster",
@@ -98,7 +97,7 @@ def _time(entry: Json) -> int | None:
 def _events(cluster: str, spellings: dict[str, str], entry: Json) -> Iterator[_Event]:
     resource, operation = text(entry, "resourceId") or "", short(entry, "operationName", "value") or ""
     child = _CHILD.fullmatch(resource[len(cluster) :]) if resource.lower().startswith(cluster) else None
-    if child is None or (operation and (not _CHANGING.fullmatch(operation) or _ONLY_LOOKING.search(operation))):
+    if child is None or (operation and not is_change(operation)):
         return
     when, status, correlation = _time(entry), text(entry, "status", "value"), short(entry, "correlationId")
     if when is None or not (operation and status and correlation):

@@ -6,9 +6,10 @@ from functools import partial
 
 from collectors.audit.clouds import gkeentries
 from collectors.audit.clouds.spans import OPEN, Span
-from collectors.audit.clouds.sweep import Log, follow, instant
+from collectors.audit.clouds.sweep import Log, follow
 from collectors.audit.events import VERBS, Recorded, recorded_kinds
 from collectors.audit.model import Asked, LogRead
+from collectors.instants import instant
 from collectors.kubernetes.objects import mapping, text
 from schemas import times
 from schemas.audit import Write

@@ -6,10 +6,11 @@ from functools import partial
 from collectors.audit.clouds import ekscalls, spans
 from collectors.audit.clouds.ekscalls import Call
 from collectors.audit.clouds.spans import OPEN, Span
-from collectors.audit.clouds.sweep import Log, instant, sweep
+from collectors.audit.clouds.sweep import Log, sweep
 from collectors.audit.model import Asked, LogRead
 from collectors.clouds.api import Cloud
 from collectors.deadline import Deadline
+from collectors.instants import instant
 from schemas import times
 from schemas.audit import LATE
 from schemas.clouds.subjects import RESOURCE

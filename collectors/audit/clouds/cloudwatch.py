@@ -5,12 +5,11 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 
-import msgspec
 from msgspec.structs import replace
 
 from collectors.audit.clouds.spans import OPEN, Span
-from collectors.audit.clouds.sweep import Log, follow, short
-from collectors.audit.events import VERBS, Recorded, recorded_kinds, write_among
+from collectors.audit.clouds.sweep import Log, follow
+from collectors.audit.events import VERBS, Recorded, decoded, recorded_kinds, short, write_among
 from collectors.audit.model import Asked, LogRead
 from collectors.clouds.api import Gone
 from collectors.kubernetes.objects import at, items, text
@@ -73,7 +72,7 @@ def _time(line: Json) -> int | None:
 
 
 def _writes(recorded: Mapping[tuple[str, str], Recorded], accounts: Collection[str], line: Json) -> Iterator[Write]:
-    event = msgspec.json.decode(text(line, "message") or "")
+    event = decoded(text(line, "message") or "")
     if write := write_among(event, recorded):
         principal = short({"arn": next(iter(items(event, "user", "extra", "arn")), None)}, "arn")
         if principal in (None, write.actor) or _is_of_eks(write.actor, principal or "", accounts):

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-import msgspec
 from msgspec.structs import replace
 
-from collectors.audit.clouds.sweep import instant, short
+from collectors.audit.events import decoded, short
+from collectors.clouds.eks.access import OWN_ROLE
+from collectors.instants import instant
 from collectors.kubernetes.objects import at, mapping, text
 from schemas.audit import Verb, Write
 from schemas.clouds.subjects import RESOURCE, source_of, subject
@@ -48,7 +49,6 @@ _TAGGED = {
 }
 # A numbered version of a launch template never changes. These calls move a group that follows one of the others.
 _FOLLOWED = {"CreateLaunchTemplateVersion": "$Latest", "ModifyLaunchTemplate": "$Default"}
-_OWN_ROLE = re.compile(r"arn:[^:]+:iam::\d+:role/aws-service-role/eks[\w-]*\.amazonaws\.com/[^/]+")
 _ONLY_NAMES = {"name", "clusterName", "nodegroupName", "clientRequestToken", "scalingConfig"}
 
 
@@ -62,7 +62,7 @@ def calls_in(account: str, region: str, found: Json) -> Iterator[Call]:
     """Raises ValueError for a malformed event."""
     if text(found, "EventSource") not in (_EKS, _EC2, None):
         return
-    event = msgspec.json.decode(text(found, "CloudTrailEvent") or "")
+    event = decoded(text(found, "CloudTrailEvent") or "")
     source, operation, when = text(event, "eventSource"), short(event, "eventName"), instant(event, "eventTime")
     if source is None or operation is None or when is None:
         raise ValueError("it is not an event of CloudTrail")
@@ -150,7 +150,7 @@ def _write(event: Json, operation: str, when: int, name: str, verb: Verb) -> Wri
     actor = next(filter(None, (short(who, key) for key in ("arn", "invokedBy", "principalId", "accountId"))), None)
     if actor is None:
         raise ValueError("it lacks its caller")
-    by_eks = _OWN_ROLE.fullmatch(role or "") or re.fullmatch(r"eks[\w-]*\.amazonaws\.com", actor)
+    by_eks = OWN_ROLE.fullmatch(role or "") or re.fullmatch(r"eks[\w-]*\.amazonaws\.com", actor)
     return Write(
         id=short(event, "eventID") or "",
         at=when,

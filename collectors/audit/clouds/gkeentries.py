@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from collectors.audit.clouds.sweep import instant, short
-from collectors.audit.events import Recorded, write_among
+from collectors.audit.events import Recorded, short, write_among
+from collectors.instants import instant
 from collectors.kubernetes.objects import at, items, mapping, text
 from schemas import times
 from schemas.audit import Verb, Write

@@ -8,15 +8,12 @@ from collectors.audit.clouds import spans
 from collectors.audit.clouds.spans import Span
 from collectors.audit.model import Asked, LogRead
 from collectors.deadline import Deadline
-from collectors.kubernetes.objects import text
-from schemas import times
 from schemas.audit import Write
 from schemas.errors import SourceError
 from schemas.records import Json
 
 T = TypeVar("T")
 MOST_PAGES = 40
-_LONGEST = 300  # of a text that a caller can choose
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +47,7 @@ def sweep(log: Log[T], wanted: Sequence[Span], deadline: Deadline) -> Swept[T]:
                 reached = at or reached
                 try:
                     swept.found.extend(log.parse(event))
-                except (ValueError, RecursionError):
+                except ValueError:
                     swept.malformed.append(at or span.start)
             if not (token := page["next"]):
                 break
@@ -72,13 +69,3 @@ def _part(log: Log[T], span: Span, reached: int | None) -> list[Span]:
     if reached is None or log.first is None:
         return []
     return spans.without([span], [Span(reached, spans.OPEN) if log.first == "oldest" else Span(0, reached + 1)])
-
-
-def instant(event: Json, key: str) -> int | None:
-    stamp = text(event, key) or ""
-    return times.instant(stamp, 0) if stamp[:4].isdecimal() and "T" in stamp else None
-
-
-def short(event: Json, *keys: str) -> str | None:
-    """A text that is fit to store."""
-    return (text(event, *keys) or "")[:_LONGEST].encode(errors="replace").decode() or None

@@ -76,6 +76,7 @@ function head_of(file, live,   command, line, lines, head) {
     }
     close(command)
     if (head == "" && lines && live) remark("foreign")
+    HAS_CONTENT = lines || line != "\001"
     gsub(/[^A-Za-z0-9]/, "", head)
     return substr(head, 1, 56)
 }
@@ -96,12 +97,19 @@ function read_lines(file, live,   command, line, held, ending) {
     if (ending == "" && held != "\001" && !live) SKIPPED++
     return ending
 }
+# A rotation that has no first event to be known by is told once, unless it is still being compressed.
+function unusable(file, size) {
+    if (sub(/\.gz$/, "", file) && answer("[ -e " quoted(file) " ] && echo there") != "") return
+    if (!(("unusable" size) in SIZE_OF)) remark("damaged")
+    print "mark\tunusable" size "\t0\t" size
+}
 function read_file(file, live,   name, size, head, ending) {
     name = quoted(file)
     size = answer("exec 2>/dev/null; if [ -f " name " ] && [ -r " name " ]" (LIST == "" ? "" : " && [ ! -L " name " ]") \
         "; then stat -L -c %s " name "; elif [ ! -e " name " ]; then echo missing; fi")
     if (size !~ /^[0-9]+$/) { remark(size == "" ? "unreadable" : live ? "missing" : "moved"); return }
     head = head_of(file, live)
+    if (head == "" && !live && HAS_CONTENT && size + 0) unusable(file, size)
     if (head == "" || (head in SEEN)) return
     OFFSET = OFFSET_OF[head] + 0; ending = ""
     if (live || SIZE_OF[head] != size) {

@@ -12,9 +12,7 @@ from io import BufferedIOBase
 from itertools import islice
 from pathlib import Path
 
-import msgspec
-
-from collectors.audit.events import VERBS, recorded_kinds
+from collectors.audit.events import VERBS, decoded, recorded_kinds
 from collectors.audit.logfiles import progress
 from collectors.audit.logfiles.progress import Mark, Sweep
 from collectors.audit.model import Asked, LogRead
@@ -61,15 +59,25 @@ class _Reader:
                 return
             with path.open("rb") as raw:
                 size = os.fstat(raw.fileno()).st_size
-                self._stream(gzip.GzipFile(fileobj=raw) if path.suffix == ".gz" else raw, size, live)
+                stream = gzip.GzipFile(fileobj=raw) if path.suffix == ".gz" else raw
+                if head := self._head(stream, live):
+                    self._stream(stream, head, size, live)
+                elif not live and _should_have_events(path):
+                    self._unusable(size)
         except FileNotFoundError:
             self._sweep.remarks.add("missing" if live else "moved")
         except OSError:
             self._sweep.remarks.add("unreadable")
 
-    def _stream(self, stream: BufferedIOBase, size: int, live: bool) -> None:
-        sweep, head = self._sweep, self._head(stream, live)
-        if head is None or head in sweep.marks:  # one that is being copied or compressed is there twice
+    def _unusable(self, size: int) -> None:
+        """A rotation that has no first event to be known by is told once, by its size."""
+        if (head := f"unusable{size}") not in self._sweep.before:
+            self._sweep.remarks.add("damaged")
+        self._sweep.marks[head] = Mark(0, size)
+
+    def _stream(self, stream: BufferedIOBase, head: str, size: int, live: bool) -> None:
+        sweep = self._sweep
+        if head in sweep.marks:  # one that is being copied or compressed is there twice
             return
         sweep.marks[head] = mark = sweep.before.get(head, Mark())
         if mark.size == size and not live:
@@ -121,8 +129,8 @@ class _Reader:
         elif _VERB.search(line) and self._resource.search(line):
             self._events -= 1
             try:
-                self._sweep.take(msgspec.json.decode(line))
-            except (ValueError, RecursionError):
+                self._sweep.take(decoded(line))
+            except ValueError:
                 self._sweep.skipped += 1
 
     def _spent(self) -> bool:
@@ -139,6 +147,18 @@ def _first_lines(stream: BufferedIOBase) -> Iterator[bytes]:
     while len(rest) < 16 * _CHUNK and (chunk := stream.read1(_CHUNK // 16)):
         *lines, rest = (rest + chunk.replace(b"\0", b"")).split(b"\n")
         yield from (line.rstrip(b"\r") for line in lines if line)
+
+
+def _should_have_events(rotation: Path) -> bool:
+    """Unless it is empty, or still being compressed."""
+    is_packed = rotation.suffix == ".gz"
+    if is_packed and rotation.with_suffix("").exists():
+        return False
+    try:
+        with gzip.open(rotation) if is_packed else rotation.open("rb") as stream:
+            return bool(stream.read(_CHUNK).strip(b"\0\r\n"))
+    except _DAMAGE:
+        return True
 
 
 def _reaches(stream: BufferedIOBase, offset: int) -> bool:

@@ -66,7 +66,7 @@ _REMARKS = {
     "foreign": "{path} holds no audit events in JSON. Check the path, and --audit-log-format.",
     "gone": "{lost}: a file was removed or emptied before it was read to its end. Keep more rotations, beside {path}.",
     "shrunk": "{lost}: one of the files of {path} has become shorter. Find out what edited it.",
-    "damaged": "{lost}: a compressed rotation of {path} is damaged.",
+    "damaged": "{lost}: a rotation of {path} is damaged.",
     "moved": "{path} was rotated while it was read. The next snapshot goes on.",
     "behind": "{path} has more than one snapshot reads. The next ones go on.",
 }

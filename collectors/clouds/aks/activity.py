@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from collectors.clouds.aks.ids import CLUSTERS, cluster_id
 from collectors.clouds.visit import Visit
 from collectors.deadline import Deadline
+from collectors.instants import instant
 from schemas import times
 from schemas.clouds.subjects import Update
 from schemas.config import Aks
@@ -22,7 +23,9 @@ _LATE = _HOUR  # an entry can take 20 minutes to appear, and a later one can ove
 _ABANDONED = 24 * _HOUR  # an operation whose end was never logged must not explain every reset after it
 # Callers, claims and request bodies are not even asked for.
 _FIELDS = "correlationId,eventTimestamp,operationName,resourceId,status"
-_CHANGING = re.compile(rf"({CLUSTERS}|Microsoft.Insights/diagnosticSettings)/(.+/)?(write|delete|action)", re.I)
+_CHANGING = re.compile(
+    rf"({CLUSTERS}|Microsoft.Insights/diagnosticSettings|Microsoft.Resources/tags)/(.+/)?(write|delete|action)", re.I
+)
 _ONLY_LOOKING = re.compile(r"/(list\w*|runCommand|accessProfiles|resolvePrivateLinkServiceId|\w*events)/", re.I)
 _UNDER_WAY = {"started", "accepted", "in progress", "inprogress", "running"}
 # By what follows the cluster's ID. The log changes the letter case of names, and only those of pools have none.
@@ -63,6 +66,10 @@ def updates(visit: Visit[Aks], deadline: Deadline) -> Reading:
     return Reading(SOURCE, "ok", observations=(visit.history(history),))
 
 
+def is_change(operation: str) -> bool:
+    return bool(_CHANGING.fullmatch(operation)) and not _ONLY_LOOKING.search(operation)
+
+
 def _since(known: Sequence[Update], now: int) -> int:
     newest = max((update.ended or update.started for update in known), default=0)
     unfinished = [update.started for update in known if not update.done]
@@ -72,16 +79,15 @@ def _since(known: Sequence[Update], now: int) -> int:
 def _event(entry: dict[str, Json], cluster: str) -> _Event | None:
     resource = str(entry.get("resourceId") or str(entry.get("id")).rpartition("/events/")[0]).lower()
     operation, status = (str((entry.get(key) or {}).get("value") or "") for key in ("operationName", "status"))
-    if not resource.startswith(cluster) or not _CHANGING.fullmatch(operation) or _ONLY_LOOKING.search(operation):
+    if not resource.startswith(cluster) or not is_change(operation):
         return None
     matches = ((re.fullmatch(pattern, resource.removeprefix(cluster)), names) for pattern, names in _SUBJECTS.items())
     subjects = next((tuple(map(match.expand, names)) for match, names in matches if match), None)
     if subjects is None:
         return None
-    stamp = str(entry.get("eventTimestamp"))
-    if (at := times.instant(stamp, 0)) is None:
+    if (at := instant(entry, "eventTimestamp")) is None:
         raise SourceError("an entry of the activity log has no time. Try again later.")
-    correlation = str(entry.get("correlationId") or stamp).lower()
+    correlation = str(entry.get("correlationId") or entry["eventTimestamp"]).lower()
     return _Event(at, status.lower() not in _UNDER_WAY, operation, subjects, status, resource, correlation)
 
 

@@ -4,8 +4,10 @@ import re
 
 from collectors.clouds.aks import replies
 from collectors.clouds.aks.ids import cluster_id
+from collectors.clouds.noise import drop
 from collectors.clouds.visit import Described, Visit
 from collectors.deadline import Deadline
+from collectors.kubernetes.objects import at
 from schemas.clouds.subjects import RESOURCE, subject
 from schemas.config import Aks
 from schemas.errors import SourceError
@@ -52,8 +54,8 @@ def describe(visit: Visit[Aks], deadline: Deadline) -> Described:
         tree["addonProfiles"] = _addons(addons, visit.secrets)
     if proxy := tree.get("httpProxyConfig"):
         tree["httpProxyConfig"] = {key: _proxy(key, value, visit.secrets) for key, value in proxy.items()}
-    replies.drop(tree, _NOISE)
-    mode = "automatic" if str(tree.get("sku", {}).get("name")).lower() == "automatic" else None
+    drop(tree, _NOISE)
+    mode = "automatic" if str(at(tree, "sku", "name")).lower() == "automatic" else None
     facts = {"version": version, "mode": mode, "place": place, "identity": identity, "marks": marks}
     found = replies.observed(visit, CLUSTER, "cluster", None, tree, **facts)
     return Described(identity=identity, body=body, observations=(found,))
@@ -95,7 +97,7 @@ def pools(visit: Visit[Aks], deadline: Deadline) -> Reading:
     cluster = replies.unwrapped(visit.cluster)
     listed = cluster.get("agentPoolProfiles") or []
     # Only a cluster whose system nodes Azure hosts can have no pool.
-    whole = listed or cluster.get("hostedSystemProfile", {}).get("enabled")
+    whole = listed or at(cluster, "hostedSystemProfile", "enabled")
     if not whole or not all(isinstance(pool, dict) and isinstance(pool.get("name"), str) for pool in listed):
         raise SourceError("Azure's reply does not list the cluster's node pools. Try again later.")
     return Reading(POOLS, "ok", observations=tuple(_pool(visit, pool, cluster) for pool in listed))
@@ -103,8 +105,8 @@ def pools(visit: Visit[Aks], deadline: Deadline) -> Reading:
 
 def _pool(visit: Visit[Aks], pool: dict[str, Json], cluster: dict[str, Json]) -> Observation:
     name = pool["name"].lower()
-    replies.drop(pool, ["virtualMachineNodesStatus"])
-    scaled = pool.get("enableAutoScaling") or pool.get("virtualMachinesProfile", {}).get("scale", {}).get("autoscale")
+    drop(pool, ["virtualMachineNodesStatus"])
+    scaled = pool.get("enableAutoScaling") or at(pool, "virtualMachinesProfile", "scale", "autoscale")
     if scaled or str(pool.get("mode")).lower() in _SIZED_BY_AZURE:
         pool["count"] = None
     elif any(replies.is_stopped(each) or replies.is_busy(each) for each in (pool, cluster)):

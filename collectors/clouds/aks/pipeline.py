@@ -92,12 +92,11 @@ def _code(body: Json) -> str | None:
 
 def _refusal(operation: Operation, status: int, code: str | None, retry_after: str) -> SourceError:
     told = f"a read of {operation.reads} was answered {status}{f' {code}' if code else ''}."
-    pause = int(retry_after) if re.fullmatch("[0-9]{1,9}", retry_after) else 0
     if status == 429:
         fix = "Azure is throttling this subscription: record less often, or raise `timeout`."
-        return Transient(f"{told} {fix}", throttled=True, retry_after=pause)
+        return Transient(f"{told} {fix}", throttled=True, retry_after=retry_after)
     if status >= 500 or status == 408:
-        return Transient(f"{told} Try again later.", retry_after=pause)
+        return Transient(f"{told} Try again later.", retry_after=retry_after)
     if code in _ADVICE:
         return SourceError(f"{told} {_ADVICE[code]}")
     if status == 401:

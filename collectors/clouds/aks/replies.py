@@ -1,10 +1,9 @@
 """A reply less its noise, spelled so that two reads of an untouched resource are equal."""
 
-from collections.abc import Iterable
-
 from msgspec.structs import replace
 
 from collectors.clouds.visit import Visit
+from collectors.kubernetes.objects import at
 from schemas.clouds.values import meaning
 from schemas.config import Aks
 from schemas.errors import SourceError
@@ -36,21 +35,8 @@ def steady(value: Json, key: str = "") -> Json:
     return value.lower() if isinstance(value, str) and value.lower().startswith("/subscriptions/") else value
 
 
-def drop(tree: Json, noise: Iterable[str]) -> None:
-    """Each is a dotted path, in which `*` stands for every key or item."""
-    for path in noise:
-        key, _, rest = path.partition(".")
-        if key == "*" and isinstance(tree, dict | list):
-            for item in tree.values() if isinstance(tree, dict) else tree:
-                drop(item, [rest])
-        elif isinstance(tree, dict) and rest:
-            drop(tree.get(key), [rest])
-        elif isinstance(tree, dict):
-            tree.pop(key, None)
-
-
 def is_stopped(tree: dict[str, Json]) -> bool:
-    return str(tree.get("powerState", {}).get("code")).lower() == "stopped"
+    return str(at(tree, "powerState", "code")).lower() == "stopped"
 
 
 def is_busy(tree: dict[str, Json]) -> bool:

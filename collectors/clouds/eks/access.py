@@ -2,8 +2,9 @@
 
 import re
 
-from collectors.clouds.eks.replies import by_name, existing, hashed, not_tried, observed, quiet, without
-from collectors.clouds.visit import Visit
+from collectors.clouds.eks.operations import NoAccessEntries
+from collectors.clouds.eks.replies import by_name, existing, hashed, observed, quiet, without
+from collectors.clouds.visit import Visit, not_tried
 from collectors.deadline import Deadline
 from collectors.kubernetes.objects import at
 from schemas import times
@@ -14,32 +15,36 @@ ENTRIES, POLICIES, PROVIDERS = "eks:access-entries", "eks:access-policies", "eks
 POD_IDENTITIES, AUTHORITIES = "eks:pod-identities", "eks:certificate-authorities"
 _BY_CONFIG_MAP = "the cluster has no access entries: in CONFIG_MAP mode the aws-auth ConfigMap says who may log in."
 # IAM keeps this path for roles that only the service can assume.
-_OWN_ROLE = re.compile(r"arn:[^:]+:iam::\d+:role/aws-service-role/eks[\w-]*\.amazonaws\.com/[^/]+")
+OWN_ROLE = re.compile(r"arn:[^:]+:iam::\d+:role/aws-service-role/eks[\w-]*\.amazonaws\.com/[^/]+")
 _NODE_TYPES = ("EC2", "EC2_LINUX", "EC2_WINDOWS", "FARGATE_LINUX", "HYBRID_LINUX", "HYPERPOD_LINUX")
 
 
 def read_entries(visit: Visit[Eks], deadline: Deadline) -> Reading:
     if at(visit.cluster, "accessConfig", "authenticationMode") == "CONFIG_MAP":
         return Reading(ENTRIES, "off", _BY_CONFIG_MAP)
+    try:
+        principals = visit.cloud.call("ListAccessEntries", deadline)
+    except NoAccessEntries:  # the description of a cluster from before access entries has no mode
+        return Reading(ENTRIES, "off", _BY_CONFIG_MAP)
 
     def read(principal: str) -> Observation:
         body = visit.cloud.call("DescribeAccessEntry", deadline, principalArn=principal)
         # EKS chooses the name and groups of a node's entry.
-        provided = body.get("type") in _NODE_TYPES or bool(_OWN_ROLE.fullmatch(principal))
+        provided = body.get("type") in _NODE_TYPES or bool(OWN_ROLE.fullmatch(principal))
         return observed(visit, "access-entry", principal, body, provided=provided)
 
-    return Reading(ENTRIES, "ok", observations=tuple(existing(read, visit.cloud.call("ListAccessEntries", deadline))))
+    return Reading(ENTRIES, "ok", observations=tuple(existing(read, principals)))
 
 
 def read_policies(visit: Visit[Eks], deadline: Deadline) -> Reading:
     entries = visit.reading(ENTRIES)
     if entries.outcome != "ok":
-        return Reading(POLICIES, "off", entries.detail) if entries.outcome == "off" else not_tried(POLICIES, entries)
+        return Reading(POLICIES, "off", entries.detail) if entries.outcome == "off" else not_tried(POLICIES, ENTRIES)
 
     def read(principal: str) -> list[Observation]:
         listed = visit.cloud.call("ListAssociatedAccessPolicies", deadline, principalArn=principal)
         names = (f"{principal}/{body['policyArn'].rpartition('/')[2]}" for body in listed)
-        provided = bool(_OWN_ROLE.fullmatch(principal))
+        provided = bool(OWN_ROLE.fullmatch(principal))
         return [
             observed(visit, "access-policy", name, body, provided=provided)
             for name, body in zip(names, listed, strict=True)

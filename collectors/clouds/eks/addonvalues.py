@@ -24,12 +24,16 @@ def parsed_values(text: str, secrets: Fingerprinter) -> Json:
         return secrets.of_text(text)
 
 
-def _hidden(value: Json, secrets: Fingerprinter, name: str = "") -> Json:
+def _hidden(value: Json, secrets: Fingerprinter, is_secret: bool = False) -> Json:
     """With fingerprints for the secrets that `Fingerprinter.redact` would miss."""
     if isinstance(value, dict):
         label = str(value.get("name", ""))  # as in a list of environment variables
-        return {key: _hidden(item, secrets, label if key == "value" else key) for key, item in value.items()}
+        return {
+            key: _hidden(item, secrets, is_secret or bool(_SECRET_NAME.search(label if key == "value" else key)))
+            for key, item in value.items()
+        }
     if isinstance(value, list):
-        return [_hidden(item, secrets, name) for item in value]
-    secret = isinstance(value, str) and value and (_SECRET_NAME.search(name) or _SECRET_INSIDE.search(value))
-    return secrets.of_text(value) if secret else value
+        return [_hidden(item, secrets, is_secret) for item in value]
+    if value is None or value == "" or isinstance(value, bool):
+        return value
+    return secrets.of_text(str(value)) if is_secret or _SECRET_INSIDE.search(str(value)) else value

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import botocore
+import msgspec
 
 from collectors.clouds import aws
 from collectors.clouds.api import Gone
@@ -98,8 +99,10 @@ class EksCloud:
         at, client = self.place, self._client(service)
         bucket((at.endpoint, at.region, at.role_arn or at.profile, operation), *_PACE[service]).take(deadline, doing)
         reply = getattr(client, botocore.xform_name(operation))(**arguments)
+        if service != "eks":
+            return json.loads(json.dumps(reply, default=datetime.isoformat))
         try:
-            return json.loads(reply[aws.RAW] if service == "eks" else json.dumps(reply, default=datetime.isoformat))
+            return msgspec.json.decode(reply[aws.RAW])  # it refuses what could not be stored, such as half a surrogate
         except ValueError:
             return None
 

@@ -11,6 +11,7 @@ from schemas import times
 from schemas.clouds.subjects import PUBLISHED
 from schemas.clouds.values import settings_of
 from schemas.config import Eks
+from schemas.errors import SourceError
 from schemas.records import Json, Reading
 
 DEFAULTS = "eks:defaults"
@@ -19,6 +20,8 @@ _SUPPORT_ENDS = {"standard_support_ends": "endOfStandardSupportDate", "support_e
 
 def describe(visit: Visit[Eks], deadline: Deadline) -> Described:
     body = visit.cloud.call("DescribeCluster", deadline)
+    if len(arn := body["arn"].split(":")) < 6:
+        raise SourceError("the cluster's ARN is malformed, so the reply is not AWS's. Check `endpoint` and any proxy.")
     cluster = observed(
         visit,
         "cluster",
@@ -27,7 +30,7 @@ def describe(visit: Visit[Eks], deadline: Deadline) -> Described:
         version=body.get("version"),
         platform_version=body.get("platformVersion"),
         mode="auto" if at(body, "computeConfig", "enabled") else None,
-        place={"name": visit.place.name, "region": visit.place.region, "account": body["arn"].split(":")[4]},
+        place={"name": visit.place.name, "region": visit.place.region, "account": arn[4]},
     )
     # The ARN alone is the same for a cluster that was made again under its name.
     identity = f"{body['arn']}@{int(body['createdAt'])}"

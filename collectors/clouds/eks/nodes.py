@@ -1,8 +1,8 @@
 """Managed node groups, their launch templates, and Fargate profiles."""
 
 from collectors.clouds.api import Gone
-from collectors.clouds.eks.replies import Tree, by_name, existing, not_tried, observed, without
-from collectors.clouds.visit import Visit, each
+from collectors.clouds.eks.replies import Tree, by_name, existing, observed, without
+from collectors.clouds.visit import Visit, each, not_tried
 from collectors.deadline import Deadline
 from collectors.kubernetes.survey import grouped
 from schemas.clouds.subjects import RESOURCE, subject
@@ -27,7 +27,7 @@ def read_nodegroups(visit: Visit[Eks], deadline: Deadline) -> Reading:
 
 def read_templates(visit: Visit[Eks], deadline: Deadline) -> Reading:
     if (listed := visit.reading(NODEGROUPS)).outcome != "ok":
-        return not_tried(TEMPLATES, listed)
+        return not_tried(TEMPLATES, NODEGROUPS)
     groups = {name: item.document for name, item in by_name(listed, "nodegroup").items()}
     used = {name: version for name, group in groups.items() if (version := _template_of(group))}
 

@@ -10,6 +10,10 @@ class NotOffered(SourceError):
     """AWS itself says that the region does not have the operation."""
 
 
+class NoAccessEntries(SourceError):
+    """AWS itself says that the cluster's authentication mode has none."""
+
+
 @dataclass(frozen=True)
 class Operation:
     key: str  # of the reply's content

@@ -1,9 +1,9 @@
 """What all of EKS's replies have in common."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 
 from collectors.clouds.api import Gone
+from collectors.clouds.noise import certificate_digest
 from collectors.clouds.visit import Visit, each
 from schemas.clouds.subjects import subject
 from schemas.config import Eks
@@ -28,9 +28,8 @@ def without(tree: Tree, *keys: str) -> Tree:
 
 
 def hashed(holder: Tree) -> Tree:
-    """With a digest in place of a certificate, which is public but long."""
     data = holder.get("data")
-    return holder | {"data": f"sha256:{hashlib.sha256(data.encode()).hexdigest()}"} if data else holder
+    return holder | {"data": certificate_digest(data)} if data else holder
 
 
 def existing(read: Callable[[Json], Json], items: Iterable[Json]) -> list[Json]:
@@ -47,7 +46,3 @@ def existing(read: Callable[[Json], Json], items: Iterable[Json]) -> list[Json]:
 
 def by_name(reading: Reading, kind: str) -> dict[str, Observation]:
     return {item.subject.removeprefix(subject("eks", kind) + "/"): item for item in reading.observations}
-
-
-def not_tried(source: str, needed: Reading) -> Reading:
-    return Reading(source, "failed", f"not tried, because {needed.source} failed.", cause=needed.source)

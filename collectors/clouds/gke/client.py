@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
 from google.cloud import container_v1
 from requests import PreparedRequest, RequestException, Response, Timeout
 from requests.adapters import HTTPAdapter
@@ -108,7 +109,7 @@ class Connection:
         self._last.response = None
         try:
             message = getattr(self.sdk, operation)(request=parameters, retry=None, timeout=deadline.left(doing))
-            raw = self._last.response.json()
+            raw = msgspec.json.decode(self._last.response.content)
             if replies.is_foreign(message, raw) or not all(map(raw.get, read.required)):
                 raise ValueError("another party's reply")
             reply = replies.whole(message, raw)

@@ -43,7 +43,7 @@ def of_reply(response: Response, what: str, permission: str, advice: str, servic
     if code == 429 or (code == 403 and reasons & _THROTTLED):
         wait = response.headers.get("Retry-After", "")
         problem = f"{service.name} kept throttling the reads of {what}. Raise the project's quota, or `timeout`."
-        return Transient(problem, throttled=True, retry_after=int(wait) if wait.isdecimal() else 0)
+        return Transient(problem, throttled=True, retry_after=wait)
     if code >= 500:
         return Transient(f"{answer}. Try again later.")
     if code < 400:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from collectors.clouds.api import Gone
 from collectors.clouds.visit import Visit, each
 from collectors.deadline import Deadline
-from schemas import times
+from collectors.instants import instant
 from schemas.clouds.subjects import Update, subject
 from schemas.config import Gke
 from schemas.errors import SourceError
@@ -57,7 +57,7 @@ def read(visit: Visit[Gke], deadline: Deadline, is_provided: Callable[[str], boo
         earlier |= {
             key: replace(old, done=True, ended=old.started, status="") for key, old in earlier.items() if not old.done
         }
-    created = _instant(visit.cluster.get("createTime")) or 0
+    created = instant(visit.cluster, "createTime") or 0
     # What ended before then happened to an earlier cluster of this name.
     updates = [update for update in (earlier | listed).values() if (update.ended or created) >= created]
     return Reading(SOURCE, "partial" if gaps else "ok", " ".join(gaps[:2]), (visit.history(updates),))
@@ -65,7 +65,7 @@ def read(visit: Visit[Gke], deadline: Deadline, is_provided: Callable[[str], boo
 
 def _update(operation: dict[str, Json], place: Gke, is_provided: Callable[[str], bool]) -> Update | None:
     target = _TARGET.search(operation.get("targetLink", ""))
-    kind, started = str(operation.get("operationType", "")), _instant(operation.get("startTime"))
+    kind, started = str(operation.get("operationType", "")), instant(operation, "startTime")
     if not target or target.group(1, 2) != (place.location, place.name) or started is None:
         return None
     if kind in _CHANGE_NO_SETTING or (target[3] and is_provided(target[3])):
@@ -77,7 +77,7 @@ def _update(operation: dict[str, Json], place: Gke, is_provided: Callable[[str],
         type=kind,
         subjects=(subject("gke", "nodepool", target[3]),) if target[3] else (_CLUSTER, *pools),
         started=started,
-        ended=_instant(operation.get("endTime")),
+        ended=instant(operation, "endTime"),
         done=status == "DONE",
         status="FAILED" if operation.get("error") else status,
         automatic=kind in _ALWAYS_AUTOMATIC,
@@ -103,14 +103,10 @@ def _automatic(updates: list[Update], visit: Visit[Gke], deadline: Deadline, tar
     except SourceError as error:
         return error
     own = [update for update in updates if update.subjects[0] == target and update.type in _MAY_BE_UPGRADES]
-    starts = (_instant(detail.get("startTime")) for detail in details if detail.get("startType") == "AUTOMATIC")
+    starts = (instant(detail, "startTime") for detail in details if detail.get("startType") == "AUTOMATIC")
     return [update for start in starts if start and (update := _nearest(own, start))]
 
 
 def _nearest(updates: list[Update], start: int) -> Update | None:
     near = [update for update in updates if abs(update.started - start) <= _SAME_START]
     return min(near, key=lambda update: (abs(update.started - start), update.id), default=None)
-
-
-def _instant(text: str | None) -> int | None:
-    return times.instant(text, 0) if text else None

@@ -21,7 +21,7 @@ def _describe(visit: Visit[Gke], deadline: Deadline) -> Described:
     place = visit.place
     body = visit.cloud.call("get_cluster", deadline, name=history.cluster_path(place))
     identity = body.get("id") or body.get("createTime")
-    if body["name"] != place.name or not identity:
+    if body["name"] != place.name or not identity or not all("name" in pool for pool in body.get("nodePools", ())):
         raise SourceError(f"the reply does not describe {history.cluster_path(place)}. Check `endpoint` and any proxy.")
     # The config may give the project's number, while code gives its ID.
     linked = re.search(r"/projects/([^/]+)/", body.get("selfLink", "")) if place.project.isdecimal() else None

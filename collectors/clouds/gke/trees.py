@@ -1,8 +1,8 @@
 """A cluster's or a pool's body as it is recorded: without noise and secrets, and with one place for each setting."""
 
-import hashlib
 from copy import deepcopy
 
+from collectors.clouds.noise import certificate_digest, drop
 from collectors.clouds.visit import Visit
 from schemas.config import Gke
 from schemas.records import Json
@@ -45,7 +45,7 @@ def of_cluster(body: Tree, visit: Visit[Gke]) -> Tree:
     auth = tree.get("masterAuth", {})
     auth |= {key: True for key in ("password", "clientKey", "clientCertificate") if key in auth}
     if authority := auth.get("clusterCaCertificate"):
-        auth["clusterCaCertificate"] = f"sha256:{hashlib.sha256(authority.encode()).hexdigest()}"
+        auth["clusterCaCertificate"] = certificate_digest(authority)
     for exclusion in (_at(tree, ["maintenancePolicy", "window", "maintenanceExclusions"]) or {}).values():
         if not exclusion.get("maintenanceExclusionOptions"):
             exclusion.pop("maintenanceExclusionOptions", None)
@@ -86,9 +86,7 @@ def _fold_endpoints(tree: Tree) -> None:
 
 
 def _recorded(tree: Tree, kind: str, visit: Visit[Gke]) -> Tree:
-    for path in _NOISE[kind]:
-        *above, last = path.split(".")
-        (_at(tree, above) or {}).pop(last, None)
+    drop(tree, _NOISE[kind])
     for name, spec in visit.table.subjects[kind].settings.items():
         *above, last = name.split(".")
         # GKE leaves a plain false out: `legacyAbac: {}` is off, and `httpLoadBalancing: {}` is not disabled.

@@ -15,6 +15,7 @@ from collectors.deadline import Deadline
 from schemas.config import Eks
 from schemas.secrets import Fingerprinter
 from tests.support.cli import named
+from tests.support.clouds.eks import error
 from tests.support.clouds.eks_replies import USER_DATA, encoded
 from tests.support.clouds.eks_world import cluster, eks, eks_server, with_everything, world
 
@@ -140,6 +141,14 @@ def test_harmless_add_on_values_stay_readable(text, meant):
     assert parsed_values(text, Fingerprinter(b"key")) == meant
 
 
+def test_all_that_lies_under_a_secret_name_of_an_add_on_is_a_fingerprint_but_for_switches():
+    secrets = Fingerprinter(b"key")
+    assert parsed_values("licenseKey: {keys: [hunter2], used: true}\ningestKey: 271828", secrets) == {
+        "licenseKey": {"keys": [secrets.of_text("hunter2")], "used": True},
+        "ingestKey": secrets.of_text("271828"),
+    }
+
+
 def test_a_cluster_in_config_map_mode_is_not_asked_for_access_entries(eks, cluster, world):
     cluster.body["accessConfig"]["authenticationMode"] = "CONFIG_MAP"
     result = world.run("check", "--format", "json")
@@ -147,6 +156,20 @@ def test_a_cluster_in_config_map_mode_is_not_asked_for_access_entries(eks, clust
     assert (result.status, set(off)) == (0, {"eks:access-entries", "eks:access-policies"})
     assert "aws-auth" in off["eks:access-policies"]
     assert "eks:ListAccessEntries" not in eks.calls
+
+
+def test_an_old_cluster_that_reports_no_mode_has_no_access_entries_once_aws_says_so(eks, cluster, world):
+    del cluster.body["accessConfig"]
+    assert world.run("check").status == 0
+    assert world.coverage()["eks:access-entries"]["outcome"] == "off"
+    eks.fail("access-entries", error(400, "InvalidRequestException"))
+    assert world.coverage()["eks:access-entries"]["outcome"] == "failed"
+
+
+def test_a_reply_that_could_not_be_stored_fails_only_its_source(cluster, world):
+    cluster.addons["coredns"]["tags"] = {"team": "\ud800"}
+    failed = [row["detail"] for row in world.coverage().values() if row["outcome"] == "failed"]
+    assert len(failed) == 1 and "DescribeAddon failed: the reply is not AWS's" in failed[0]
 
 
 def test_a_long_history_is_read_once(eks, cluster, world):

@@ -161,6 +161,31 @@ def test_a_damaged_rotation_gives_what_it_has_and_is_said_once(log):
     assert log.actors() == []
 
 
+@pytest.mark.parametrize(
+    ("suffix", "content"),
+    [(".1.gz", gzip.compress(b"{}", mtime=0)[:12]), (".1.gz", b"\x1f"), (".1", b'{"kind":"Ev')],
+)
+def test_a_rotation_that_is_damaged_before_its_first_event_is_said_once(log, suffix, content):
+    log.add("alice")
+    log.path.with_name(f"{log.path.name}.3").touch()
+    log.path.with_name(f"{log.path.name}.4.gz").write_bytes(gzip.compress(b""))
+    log.path.with_name(f"{log.path.name}.3.gz").write_bytes(b"\x1f\x8b")  # it is being written
+    assert log.actors() == ["alice"]
+    log.path.with_name(log.path.name + suffix).write_bytes(content)
+    assert LOST in log.read().detail
+    assert log.actors() == []
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b'{"a":"\\ud800"}', b'{"a":"\xff"}', b"[1e999,%s]" % (b"9" * 5000), b'{"kind":"DeleteOptions","dryRun":["All"]}'],
+    ids=["surrogate", "bytes", "numbers", "options"],
+)
+def test_the_body_of_a_patch_does_not_hide_it(log, body):
+    append(log.path, line("mallory", "patch", VIEW, requestObject="BODY").replace(b'"BODY"', body))
+    assert log.actors() == ["mallory"]
+
+
 def test_a_long_log_is_caught_up_over_several_reads(log, monkeypatch):
     monkeypatch.setattr(progress, "MOST_BYTES", 50_000)
     monkeypatch.setattr(local, "_CHUNK", 2**14)
