@@ -31,8 +31,7 @@ def estate(folder, providers):
             provider, name = providers[number % len(providers)], f"cluster-{number}"
             account = ACCOUNTS[provider].format(number // len(providers) // TO_AN_ACCOUNT)
             servers[provider].add(name, account=account)
-            block = servers[provider].block(name, folder)
-            entries.append({"name": name, provider: block.get(provider, block)})
+            entries.append({"name": name, **servers[provider].block(name, folder)})
         config = folder / "cprec.yaml"
         config.write_text(json.dumps({"database": "history.db", "clusters": entries}))
         seconds, memory = measure(CPREC, "snapshot", "--config", config)  # any status but 0 is a gap in the coverage

@@ -2,7 +2,6 @@
 
 import copy
 import re
-import time
 import uuid
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
@@ -194,9 +193,8 @@ class Aks(CloudServer):
     def __init__(self, latency=0):
         super().__init__(latency)
         self.clusters, self.activity = {}, defaultdict(list)
-        self.page_size, self.throttled, self.token = 100, 0, TOKEN
+        self.page_size, self.token = 100, TOKEN
         self.permissions = set()  # that the requests so far have needed
-        self._buckets = {}
 
     def add(self, name, account=SUBSCRIPTION, group="Platform", version="1.33.5"):
         self.clusters[name] = Cluster(name, account, group, version, self.activity[account])
@@ -206,7 +204,7 @@ class Aks(CloudServer):
         cluster = self.clusters[name]
         (folder / "azure-token").write_text(TOKEN + "\n")
         place = {"subscription": cluster.subscription, "resource_group": cluster.group, "name": name}
-        return place | {"endpoint": self.url, "token_file": str(folder / "azure-token")}
+        return {"aks": place | {"endpoint": self.url, "token_file": str(folder / "azure-token")}}
 
     def answer(self, request):
         if request.headers.get("Authorization") != f"Bearer {self.token}":
@@ -226,12 +224,8 @@ class Aks(CloudServer):
         return BARE_404
 
     def _spend(self, limit, *scope):
-        (burst, rate), now = _LIMITS[limit], time.monotonic()
-        tokens, then = self._buckets.get((limit, *scope), (burst, now))
-        tokens = min(burst, tokens + (now - then) * rate)
-        self._buckets[limit, *scope] = (tokens - (tokens >= 1), now)
-        self.throttled += tokens < 1
-        return error(429, "Throttled", **{"Retry-After": "1"}) if tokens < 1 else None
+        allowed = self.takes_token((limit, *scope), *_LIMITS[limit])
+        return None if allowed else error(429, "Throttled", **{"Retry-After": "1"})
 
     def _list(self, request, subscription):
         self.permissions.add(f"{MC}/read")

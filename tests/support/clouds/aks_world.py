@@ -4,7 +4,8 @@ import copy
 
 import pytest
 
-from tests.support.clouds.aks import ADMINS, SHARED, WORKSPACE, Aks
+from tests.support.clouds.aks import ADMINS, SHARED, WORKSPACE
+from tests.support.clouds.logs import LoggedAks
 from tests.support.clouds.world import Managed
 
 CLUSTER, POOL = "azurerm_kubernetes_cluster.main", "azurerm_kubernetes_cluster_node_pool.work"
@@ -14,7 +15,7 @@ BACKUP = "azurerm_kubernetes_cluster_trusted_access_role_binding.backup"
 
 @pytest.fixture
 def azure():
-    with Aks() as server:
+    with LoggedAks() as server:
         yield server
 
 
@@ -25,7 +26,7 @@ def corp(azure):
 
 @pytest.fixture
 def world(azure, corp, tmp_path):
-    return Managed(tmp_path, aks=azure.block("corp", tmp_path))
+    return Managed(tmp_path, **azure.block("corp", tmp_path))
 
 
 def stored(world):

@@ -10,7 +10,6 @@ with Eks() as eks:
 
 import json
 import re
-import time
 import uuid
 from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl, unquote
@@ -63,6 +62,11 @@ def xml_error(status, code, service="ec2"):
 
 NOT_FOUND = error(404, "ResourceNotFoundException", "No such resource.")
 THROTTLED = error(429, "ThrottlingException", "Rate exceeded")
+WRONG_MODE = error(
+    400,
+    "InvalidRequestException",
+    "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] to perform this operation.",
+)
 NOT_OFFERED = error(403, "AccessDeniedException", "Unable to determine service/operation name to be authorized")
 
 
@@ -79,7 +83,7 @@ class Eks(CloudServer):
         self.denied, self.expired = set(), set()  # permissions, and access keys
         self.role_lifetime = timedelta(hours=1)
         self.published = {}  # by version: what is laid over its entry in DescribeClusterVersions, or None for none
-        self._ec2_tokens = {}
+        self._buckets.clear()
 
     def add(self, name, account=ACCOUNT):
         self.clusters[name] = Cluster(name, account).furnish()
@@ -131,7 +135,7 @@ class Eks(CloudServer):
             case ["GET"]:
                 return "DescribeCluster", Response({"cluster": cluster.body})
             case ["GET", "access-entries", *_] if mode == "CONFIG_MAP":
-                return "ListAccessEntries", error(400, "InvalidRequestException", "The authentication mode is wrong.")
+                return "ListAccessEntries", WRONG_MODE
             case ["GET", path] if path in _PARTS:
                 attribute, names, shown = _PARTS[path]
                 items = getattr(cluster, attribute)
@@ -185,13 +189,8 @@ class Eks(CloudServer):
         return Response(f"<AssumeRoleResponse>{result}</AssumeRoleResponse>".encode(), headers=XML)
 
     def _template(self, form, account, clusters):
-        now = time.monotonic()
-        tokens, counted = self._ec2_tokens.get(account, (EC2_BURST, now))
-        tokens = min(EC2_BURST, tokens + (now - counted) * EC2_PER_SECOND)
-        if tokens < 1:
-            self.throttled += 1
+        if not self.takes_token(account, EC2_BURST, EC2_PER_SECOND):
             return xml_error(503, "RequestLimitExceeded")
-        self._ec2_tokens[account] = tokens - 1, now
         identifier, number = form["LaunchTemplateId"], form["LaunchTemplateVersion.1"]
         templates = {key: value for each in clusters.values() for key, value in each.launch_templates.items()}
         if number not in templates.get(identifier, {}):

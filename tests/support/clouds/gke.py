@@ -15,6 +15,8 @@ from collections import defaultdict, deque
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support.clouds.server import BARE_404, CloudServer, Response
 from tests.support.clouds.world import Managed
 
@@ -68,7 +70,7 @@ class Gke(CloudServer):
         self.upgrades = defaultdict(list)  # by a cluster's or a pool's selfLink
         self.missing_zones, self.denied, self.tokens = [], set(), {TOKEN}
         self.permissions = set()  # that the requests needed
-        self.per_minute, self.throttled = 3000, 0
+        self.per_minute = 3000
         self._recent, self._numbers = defaultdict(deque), itertools.count(1)
 
     def add(self, name, account=PROJECT, location=LOCATION, version=VERSION, autopilot=False):
@@ -83,8 +85,8 @@ class Gke(CloudServer):
     def block(self, name, folder):
         project, location, _ = self._key(name)
         (folder / "google-token").write_text(TOKEN + "\n")
-        token_file = str(folder / "google-token")
-        return {"project": project, "location": location, "name": name, "endpoint": self.url, "token_file": token_file}
+        place = {"project": project, "location": location, "name": name}
+        return {"gke": place | {"endpoint": self.url, "token_file": str(folder / "google-token")}}
 
     def cluster(self, name):
         return self.clusters[self._key(name)]
@@ -303,4 +305,10 @@ def recorded(folder, **options):
     """The stand-in with the cluster `shop`, and a recorder of it."""
     with Gke() as gke:
         gke.add("shop", **options)
-        yield gke, Managed(folder, gke=gke.block("shop", folder))
+        yield gke, Managed(folder, **gke.block("shop", folder))
+
+
+@pytest.fixture
+def pair(tmp_path):
+    with recorded(tmp_path) as both:
+        yield both

@@ -231,7 +231,7 @@ class LoggedAks(Logs, aks.Aks):
 
     def _events(self, request, subscription):
         """The cluster's history asks for no callers."""
-        fields = request.query["$select"].split(",")
+        fields = request.query.get("$select", "").split(",")
         if "caller" not in fields:
             return super()._events(request, subscription)
         self.permissions.add("Microsoft.Insights/eventtypes/values/read")

@@ -47,10 +47,13 @@ class _Server(ThreadingHTTPServer):
 
 
 class CloudServer:
-    """A subclass has `answer(request)`, which is called for one request at a time."""
+    """A subclass has `answer(request)`, which is called for one request at a time, and `block(name, folder)`,
+    which is a cluster's entry in the config, such as {"eks": {…}}.
+    """
 
     def __init__(self, latency=0):
         self.latency, self.requests, self._faults = latency, [], []
+        self.throttled, self._buckets = 0, {}
         self._lock, self._closing = threading.RLock(), threading.Event()
 
     def __enter__(self):
@@ -97,6 +100,15 @@ class CloudServer:
 
     def heal(self):
         self._faults.clear()
+
+    def takes_token(self, scope, burst, per_second):
+        """Whether that scope's rate limit lets a request through."""
+        now = time.monotonic()
+        tokens, counted = self._buckets.get(scope, (burst, now))
+        tokens = min(burst, tokens + (now - counted) * per_second)
+        self._buckets[scope] = tokens - (tokens >= 1), now
+        self.throttled += tokens < 1
+        return tokens >= 1
 
     def _respond(self, request):
         with self._lock:

@@ -166,7 +166,7 @@ def test_moving_audit_logging_or_widening_it_is_quiet(world, corp):
 @pytest.fixture
 def history(azure, corp, tmp_path):
     """Reads the history again, some hours from now."""
-    place, last = Place(**azure.block("corp", tmp_path)), [None]
+    place, last = Place(**azure.block("corp", tmp_path)["aks"]), [None]
     source = next(source for source in SOURCES.others if source.name == "aks:updates")
 
     def read(hours=0):

@@ -41,7 +41,7 @@ def unread(world):
 
 
 def call(azure, folder, operation):
-    return client.connect(Place(**azure.block("corp", folder)), folder).call(operation, Deadline(10))
+    return client.connect(Place(**azure.block("corp", folder)["aks"]), folder).call(operation, Deadline(10))
 
 
 def test_a_cluster_is_recorded_with_its_children_and_is_quiet(world):
@@ -247,7 +247,7 @@ def test_a_sign_in_is_shared_until_it_nears_its_end_and_a_failure_is_not_kept():
 
 def test_fifteen_clusters_of_a_subscription_fit_its_limits(azure, tmp_path):
     names = [azure.add(f"c{number}").name for number in range(15)]
-    clusters = [{"name": name, "aks": azure.block(name, tmp_path)} for name in names]
+    clusters = [{"name": name, **azure.block(name, tmp_path)} for name in names]
     (tmp_path / "cprec.yaml").write_text(yaml.safe_dump({"database": "history.db", "clusters": clusters}))
     assert cprec("--config", tmp_path / "cprec.yaml", "snapshot").status == 0
     assert (azure.throttled, len(azure.requests)) == (0, 15 * 6)

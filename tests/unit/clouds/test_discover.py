@@ -84,7 +84,7 @@ def test_a_scope_that_fails_or_has_gaps_is_told_beside_what_was_found(run, tmp_p
     with google.Gke() as gke:
         gke.add("data", "acme")
         gke.add("data", "labs")
-        options = ["--endpoint", gke.url, "--token-file", gke.block("data", tmp_path)["token_file"]]
+        options = ["--endpoint", gke.url, "--token-file", gke.block("data", tmp_path)["gke"]["token_file"]]
         options += [word for project in ("acme", "labs", "locked") for word in ("--gcp-project", project)]
         gke.fail("/projects/locked/", google.error(403))
         result = run(*options)
@@ -101,7 +101,7 @@ def test_azure_names_match_in_any_case(run, tmp_path, monkeypatch):
     with azure.Aks() as aks:
         aks.add("corp")
         aks.add("edge")
-        block = aks.block("corp", tmp_path) | {"name": "CORP", "resource_group": "PLATFORM"}
+        block = aks.block("corp", tmp_path)["aks"] | {"name": "CORP", "resource_group": "PLATFORM"}
         options = "--azure-subscription", azure.SUBSCRIPTION, "--endpoint", aks.url
         result = run(*options, "--token-file", f"{tmp_path.name}/azure-token", clusters=[{"name": "a", "aks": block}])
         assert recorded(tmp_path, result.out) == ["edge"]

@@ -143,7 +143,7 @@ def test_attributes_of_the_google_provider_end_their_drift(tmp_path):
         google.edit(gke.add("data"), {google.ALLOWED: allowed})
         google.edit(gke.pool("data", "default-pool"), {port: True})
         google.edit(gke.pool("data", "batch"), {"autoscaling": {"enabled": True, "maxNodeCount": 7}})
-        found = pasted(Managed(tmp_path, gke=gke.block("data", tmp_path)), code, wrong)
+        found = pasted(Managed(tmp_path, **gke.block("data", tmp_path)), code, wrong)
     assert found["autoscaling.enabled"]["codify"]["snippet"] == "autoscaling {\n  max_node_count = 7\n}\n"
 
 
@@ -156,7 +156,7 @@ def test_attributes_of_the_azurerm_provider_end_their_drift(tmp_path):
     with azure.Aks() as aks:
         corp = aks.add("corp")
         corp.update(apiServerAccessProfile={"disableRunCommand": True}, addonProfiles={})
-        world = Managed(tmp_path, aks=aks.block("corp", tmp_path))
+        world = Managed(tmp_path, **aks.block("corp", tmp_path))
         address = "azurerm_kubernetes_cluster.a"
         found = pasted(world, lambda pieces: resource(address, 'name = "corp"', *pieces.values()), wrong)
         corp.diagnostics.clear()

@@ -18,17 +18,12 @@ from schemas.config import Gke
 from schemas.errors import SourceError
 from tests.support.apiserver import ApiServer, encoded
 from tests.support.cli import named, only
-from tests.support.clouds.gke import ALLOWED, IP, TOKEN, edit, error, ranges, recorded
+from tests.support.clouds.gke import ALLOWED, IP, TOKEN, edit, error, pair, ranges
 from tests.support.clouds.server import BARE_404, HANG, HANG_UP, HTML, CloudServer, Response
 
+__all__ = ["pair"]
 SHOP = "projects/acme/locations/europe-west1/clusters/shop"
 DNS = "controlPlaneEndpointsConfig.dnsEndpointConfig"
-
-
-@pytest.fixture
-def pair(tmp_path):
-    with recorded(tmp_path) as both:
-        yield both
 
 
 def connected(world):

@@ -9,17 +9,12 @@ from google.cloud import container_v1
 
 from collectors.clouds.gke.client import Connection
 from tests.support.cli import named, only
-from tests.support.clouds.gke import ALLOWED, IP, edit, ranges, recorded
+from tests.support.clouds.gke import ALLOWED, IP, edit, pair, ranges, recorded
 
+__all__ = ["pair"]
 CLUSTER, BATCH, NEXT = "gke/cluster", "gke/nodepool/batch", "1.35.6-gke.1127000"
 LOGS, STOCK_LOGS = "loggingConfig.componentConfig.enableComponents", ["SYSTEM_COMPONENTS", "WORKLOADS"]
 RESTRICTED = {ALLOWED: {"enabled": True, "cidrBlocks": ranges("198.51.100.0/24", "192.0.2.0/24")}}
-
-
-@pytest.fixture
-def pair(tmp_path):
-    with recorded(tmp_path) as both:
-        yield both
 
 
 def documents(world):

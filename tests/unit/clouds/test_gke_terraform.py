@@ -6,9 +6,10 @@ import pytest
 
 from collectors.terraform.clouds import gke as mapping
 from tests.support.cli import named, only
-from tests.support.clouds.gke import ALLOWED, IP, VERSION, edit, ranges, recorded
+from tests.support.clouds.gke import ALLOWED, IP, VERSION, edit, pair, ranges, recorded
 from tests.support.clouds.terraform import hcl
 
+__all__ = ["pair"]
 CLUSTER, BATCH = "gke/cluster", "gke/nodepool/batch"
 PLACE = {"name": "shop", "project": "acme", "location": "europe-west1"}
 DNS, WINDOW = "controlPlaneEndpointsConfig.dnsEndpointConfig", "maintenancePolicy.window"
@@ -232,12 +233,6 @@ OF_POOL = POOL_SWITCHES | {
         }.items()
     },
 }
-
-
-@pytest.fixture
-def pair(tmp_path):
-    with recorded(tmp_path) as both:
-        yield both
 
 
 def attributes(table):

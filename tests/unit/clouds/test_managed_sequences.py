@@ -131,7 +131,7 @@ def test_code_without_an_audit_log_does_not_vouch_for_the_loss_of_one_kept_elsew
     with azure.Aks() as aks:
         corp = aks.add("corp")
         corp.diagnostics = {"own": azure.diagnostic("guard"), "policy": azure.diagnostic("kube-audit")}
-        world = Managed(tmp_path, aks=aks.block("corp", tmp_path))
+        world = Managed(tmp_path, **aks.block("corp", tmp_path))
         own = {"name": "own", "target_resource_id": corp.id, "log_analytics_workspace_id": azure.WORKSPACE}
         own["enabled_log"] = [{"category": "guard"}]
         world.declare("main.tf", hcl({"azurerm_monitor_diagnostic_setting.own": own}))

@@ -7,27 +7,18 @@ import pytest
 
 from collectors.audit.clouds import sweep
 from tests.support.clouds.aks import AUTO_UPGRADE, DENIED, THROTTLED, diagnostic, pool
-from tests.support.clouds.logs import SECRET, LoggedAks
+from tests.support.clouds.aks_world import azure, corp
+from tests.support.clouds.logs import SECRET
 from tests.support.clouds.logs_world import Audited
 from tests.support.clouds.server import HTML, Response
 
+__all__ = ["azure", "corp"]
 SOURCE = "audit:activity_log"
 
 
 @pytest.fixture
-def azure():
-    with LoggedAks() as server:
-        yield server
-
-
-@pytest.fixture
-def corp(azure):
-    return azure.add("corp")
-
-
-@pytest.fixture
 def world(azure, corp, tmp_path):
-    return Audited(tmp_path, aks=azure.block("corp", tmp_path), audit={"activity_log": True})
+    return Audited(tmp_path, **azure.block("corp", tmp_path), audit={"activity_log": True})
 
 
 def test_each_operation_that_succeeded_names_its_caller(azure, corp, world):

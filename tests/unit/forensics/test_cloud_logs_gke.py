@@ -29,7 +29,7 @@ def gke():
 
 @pytest.fixture
 def world(gke, tmp_path):
-    return Audited(tmp_path, gke=gke.block("shop", tmp_path), audit={"cloud_logging": True})
+    return Audited(tmp_path, **gke.block("shop", tmp_path), audit={"cloud_logging": True})
 
 
 def test_an_operation_is_one_write_by_its_caller_or_by_gke_even_when_it_is_logged_late(gke, world):
