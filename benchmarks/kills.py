@@ -1,11 +1,13 @@
-"""Kill a recording process at random moments: `verify` must pass, and every acknowledged snapshot must be there.
+"""Kill `cprec daemon` at random moments: `verify` must pass, and every snapshot that it logged must be there.
 
-python -m benchmarks.kills [KILLS [SEED]]
+    python -m benchmarks.kills [KILLS [SEED]]
+
+The daemon is forked, so that its imports are paid for once, and its cluster's replies are the demo's recording.
 """
 
-import contextlib
 import gzip
 import itertools
+import json
 import multiprocessing
 import os
 import random
@@ -15,18 +17,26 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+import recorder.daemon.service  # noqa: F401 (before the forks)
+from collectors.kept import Kept
 from collectors.replay import Take
+from recorder.cli.main import main as cprec
 from recorder.demo import replay
-from recorder.recording import Recorder
-from recorder.setup import Setup
 from recorder.store import clusters, database, snapshots, verify
-from schemas.config import Config
+
+_WRITING = "writing\n"
+_CONFIG = {
+    "database": "history.db",
+    "catalogue": "none",
+    "interval": "0.1s",
+    "daemon": {"listen": "off", "log_format": "json"},
+    "clusters": [msgspec.to_builtins(replay.CLUSTER)],
+}
 
 
 class Tally(NamedTuple):
@@ -34,64 +44,62 @@ class Tally(NamedTuple):
     in_a_write: int  # the kills that were sent once a write had begun, and before it was acknowledged
 
 
-def _record(folder: Path, takes: list[Take], pipe: Connection) -> None:
-    """The demo's real upgrade, over and over, so that each snapshot writes documents and findings."""
-    setup, begin = _setup(folder), database.transaction
+def _daemon(folder: Path, takes: list[Take], log: int) -> None:
+    """It sees the demo's real upgrade over and over, so that each snapshot writes documents and findings."""
+    begin, turns = database.transaction, itertools.cycle(takes)
 
     def announced(db):  # type: ignore[no-untyped-def]
-        pipe.send("writing")
+        os.write(log, _WRITING.encode())
         return begin(db)
 
     database.transaction = announced
-    for take in itertools.cycle(takes):
-        done = Recorder(setup, outside=take).record(replay.CLUSTER, None, lambda step: None)
-        pipe.send((done.views.state.snapshot, done.at))
+    Kept.of = lambda *_: next(turns)
+    sys.stderr = os.fdopen(log, "w")
+    sys.argv = ["cprec", "daemon", "--debug", "--config", str(folder / "cprec.yaml")]
+    cprec()
 
 
-def _setup(folder: Path) -> Setup:
-    return Setup(Config(catalogue="none"), folder / "cprec.yaml", folder / "history.db")
-
-
-def _killed(folder: Path, takes: list[Take], rng: random.Random) -> list[object]:
-    """What one process said before it died. Writing is a small part of its time, so most kills aim at that."""
-    forking = multiprocessing.get_context("fork")
-    ours, theirs = forking.Pipe(duplex=False)
-    process = forking.Process(target=_record, args=(folder, rng.sample(takes, len(takes)), theirs))
+def _killed(folder: Path, takes: list[Take], rng: random.Random) -> list[str]:
+    """What one daemon logged before it died. Writing is a small part of its time, so most kills aim at that."""
+    ours, theirs = os.pipe()
+    arguments = (folder, rng.sample(takes, len(takes)), theirs)
+    process = multiprocessing.get_context("fork").Process(target=_daemon, args=arguments)
     process.start()
-    theirs.close()
-    said: list[object] = []
+    os.close(theirs)
+    said: list[str] = []
     writes = rng.choice((0, 1, 1, 2, 2))
-    try:
-        while said.count("writing") < writes:
-            said.append(ours.recv())
-        time.sleep(rng.uniform(0, 0.03 if writes else 0.3))
-    finally:
-        process.kill()
-        process.join()
-    if process.exitcode != -signal.SIGKILL:
-        raise AssertionError(f"the recording process ended by itself, with {process.exitcode}")
-    with ours, contextlib.suppress(EOFError):
-        while True:
-            said.append(ours.recv())
+    with os.fdopen(ours) as log:
+        try:
+            while said.count(_WRITING) < writes and (line := log.readline()):
+                said.append(line)
+                if '"level": "error"' in line:
+                    break
+            time.sleep(rng.uniform(0, 0.03 if writes else 0.3))
+        finally:
+            process.kill()
+            process.join()
+        said += log
+    if process.exitcode != -signal.SIGKILL or any('"level": "error"' in line for line in said):
+        raise AssertionError(f"the daemon failed by itself: {''.join(said)}")
     return said
 
 
 def kill_repeatedly(folder: Path, kills: int, seed: int, progress: Callable[[int], object] = int) -> Tally:
-    rng, path = random.Random(seed), _setup(folder).database
+    rng, path = random.Random(seed), folder / "history.db"
+    (folder / "cprec.yaml").write_text(json.dumps(_CONFIG))
     takes = msgspec.json.decode(gzip.decompress(replay.RECORDING.read_bytes()), type=list[Take])
     shutil.copy(replay.DECLARED, folder)
-    acknowledged: dict[int, int] = {}
+    acknowledged: set[int] = set()
     in_a_write = 0
     for kill in range(1, kills + 1):
-        said = _killed(folder, takes, rng)
-        acknowledged.update(item for item in said if isinstance(item, tuple))
-        in_a_write += said[-1:] == ["writing"]
+        said = [line for line in _killed(folder, takes, rng) if line == _WRITING or '"event": "snapshot"' in line]
+        acknowledged.update(json.loads(line)["snapshot"] for line in said if line != _WRITING)
+        in_a_write += said[-1:] == [_WRITING]
         if path.exists() or acknowledged:
             with database.readable(path) as db:
                 row = clusters.find(db, replay.CLUSTER.name)
-                found = (row and snapshots.numbered(db, row.id, number) for number in acknowledged)
-                lost = acknowledged.items() - {(item.number, item.at) for item in found if item}
-                if problems := [*(f"@{number} is lost" for number, _ in lost), *verify.verify(db, str).problems]:
+                lost = [number for number in acknowledged if not (row and snapshots.numbered(db, row.id, number))]
+                if problems := [*(f"@{number} is lost" for number in lost), *verify.verify(db, str).problems]:
                     raise AssertionError(f"after kill {kill} with seed {seed}: {problems}")
         progress(kill)
     return Tally(len(acknowledged), in_a_write)
