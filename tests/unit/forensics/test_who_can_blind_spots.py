@@ -93,7 +93,7 @@ def test_aks_has_admin_groups_and_azure_rbac(tmp_path):
     with Aks() as azure:
         profile = {"managed": True, "enableAzureRBAC": True, "adminGroupObjectIDs": ["0a-admins"]}
         azure.add("corp").update(aadProfile=profile, disableLocalAccounts=False)
-        world = Managed(tmp_path, aks=azure.block("corp", tmp_path))
+        world = Managed(tmp_path, **azure.block("corp", tmp_path))
         world.run("snapshot")
     result, rows = ask(world)
     assert {name: row["binding"] for name, row in rows.items()} == {"0a-admins": "aks/cluster", "system:masters": None}
