@@ -1,5 +1,6 @@
 """Who may ask. An admin host has other users, and a browser has other pages."""
 
+import hmac
 import re
 import secrets
 
@@ -10,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from recorder.web.app import PAGES
 from recorder.web.links import link
+from recorder.web.peers import user_at
 from recorder.web.rendering import POLICY
 
 _HOST = re.compile(r"(?:\[([0-9a-f:]+)\]|([a-z0-9.]+))(?::([0-9]{1,5}))?")
@@ -27,8 +29,7 @@ _NO_TOKEN = "This needs the token. Open the link that `cprec serve` printed when
 class Guard:
     def __init__(self, app: ASGIApp, host: str) -> None:
         self._app, self._hosts = app, {host, "localhost", "127.0.0.1", "::1"}
-        # A browser sends its cookies to every port of a host, so the cookie does not give the token away.
-        self.token, self._cookie = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
+        self.token, self._key = secrets.token_urlsafe(32), secrets.token_bytes(32)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -50,16 +51,22 @@ class Guard:
         in_link = request.query_params.get("token")
         if not (
             _same(in_link, self.token)
-            or _same(request.cookies.get(name), self._cookie)
             or (scheme.lower() == "bearer" and _same(bearer, self.token))
+            or (name in request.cookies and _same(request.cookies[name], self._cookie(request)))
         ):
             return PlainTextResponse(_NO_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
         if in_link is None:
             return None
         path = request.scope["path"] if request.scope["path"] in PAGES else "/"  # //host would lead elsewhere
         response = RedirectResponse(link(path, request.query_params, token=None), 303)
-        response.set_cookie(name, self._cookie, httponly=True, samesite="lax")  # strict would break links in tickets
+        # Strict would break links in tickets.
+        response.set_cookie(name, self._cookie(request), httponly=True, samesite="lax")
         return response
+
+    def _cookie(self, request: Request) -> str:
+        """A browser sends its cookies to every port of a host. So one is good only from the user who was given it."""
+        user = user_at(request.scope["client"], request.scope["server"])
+        return hmac.new(self._key, str(user).encode(), "sha256").hexdigest()
 
 
 def _same(given: str | None, secret: str) -> bool:

@@ -1,4 +1,9 @@
+import os
 import signal
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -113,3 +118,22 @@ def test_a_record_that_goes_away_is_an_error_and_ctrl_c_ends_it_quietly(past, si
         assert reply.status_code == 500 and "there is no database here" in reply.text
         other.process.send_signal(signal.SIGINT)
         assert other.process.wait(30) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="needs root on Linux, to be a second user")
+@pytest.mark.parametrize("listen", ["127.0.0.1:0", "[::1]:0"])
+def test_a_cookie_is_no_good_to_another_local_user(past, listen):
+    with serving("--db", past.database, "--listen", listen) as site:
+        url, cookie = urlsplit(site.url), site.bare(f"/?token={site.token}").headers["Set-Cookie"].partition(";")[0]
+
+        def status(user):
+            with closing(HTTPConnection(url.hostname, url.port)) as connection:
+                os.seteuid(user)  # a socket is its maker's
+                try:
+                    connection.connect()
+                finally:
+                    os.seteuid(0)
+                connection.request("GET", "/nowhere", headers={"Cookie": cookie})
+                return connection.getresponse().status
+
+        assert (status(0), status(65534)) == (404, 401)
