@@ -3,7 +3,7 @@
 import base64
 import sqlite3
 import zlib
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
@@ -16,10 +16,11 @@ _PREFIX = "c1."
 # The last entry, and the last multiples of these before it: after a restore, one of them may still be in the chain.
 _STRIDES = (1, 16, 256, 4096, 65536)
 _HASH_BYTES = 8
+_MOST_BYTES = 2**23  # unpacked
 
 
 class Position(NamedTuple):
-    seq: int
+    seq: Annotated[int, msgspec.Meta(ge=0, le=2**62)]
     hashes: tuple[bytes, ...]  # the start of the hash at each stride; empty where that entry is gone
 
 
@@ -40,7 +41,10 @@ def decoded(text: str, origin: str) -> Cursor:
     try:
         if (text := text.strip()).startswith(_PREFIX):
             packed = base64.urlsafe_b64decode(text.removeprefix(_PREFIX) + "===")
-            return msgspec.msgpack.decode(zlib.decompress(packed), type=Cursor)
+            unpacker = zlib.decompressobj()
+            body = unpacker.decompress(packed, _MOST_BYTES)
+            if unpacker.eof and not unpacker.unused_data:
+                return msgspec.msgpack.decode(body, type=Cursor)
     except (ValueError, zlib.error, msgspec.DecodeError):
         pass
     raise CprecError(

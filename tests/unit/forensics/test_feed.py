@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from recorder.forensics import feed_files
+from recorder.forensics import feed_cursor, feed_files
 from recorder.forensics.feed import Feed
 from recorder.store import database
+from schemas.errors import CprecError
 from tests.support.apiserver import ApiServer
 from tests.support.histories import DAY, record, seen
 from tests.support.world import World, cprec
@@ -86,6 +87,14 @@ def test_a_cursor_can_be_kept_by_the_caller(history):
     assert values(parsed(history.run("feed", "--cursor", cursor).out)) == [3]
     cut = history.run("feed", "--cursor", cursor[:-6])
     assert (cut.status, cut.out) == (2, "") and "not a whole cursor" in cut.err
+
+
+def test_a_cursor_that_no_run_could_have_written_is_refused():
+    good = feed_cursor.encoded({"a": (1, ())})
+    beyond = [feed_cursor.encoded({"a": position}) for position in ((2**63, ()), (-1, ()), (1, (bytes(2**24),)))]
+    for text in (*beyond, f"{good}\n{good}"):
+        with pytest.raises(CprecError, match="not a whole cursor"):
+            feed_cursor.decoded(text, "--cursor")
 
 
 def test_a_prune_says_nothing_to_a_cursor_ahead_of_it_and_is_a_gap_to_one_behind(history):
