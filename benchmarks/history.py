@@ -16,7 +16,7 @@ from benchmarks.process import CPREC, compile_as_pip_does, measure
 from recorder import memory
 from recorder.forensics import cautions, instants, periods
 from recorder.forensics.history import history
-from recorder.forensics.register import changes_in
+from recorder.forensics.register import changes_over
 from recorder.forensics.settings import settings_at
 from recorder.store import clusters, database
 from schemas import times
@@ -78,7 +78,9 @@ def main() -> None:
         print(f"history {subject}, all ten years, in process: {seconds * 1000:.0f} ms (no target)")
     with database.readable(paths[0]) as db:
         found: list[object] = []
-        seconds = timed(lambda: found.extend(changes_in(db, clusters.named(db, year.NAME), 0, year.END)))
+        cluster = clusters.named(db, year.NAME)
+        period = periods.resolve(db, cluster, None, None, year.END)
+        seconds = timed(lambda: found.extend(changes_over(db, cluster, period, None, ["running"])))
     print(f"the register of one year: {len(found):,} entries in {seconds:.1f} s (no target)")
     if missed:
         sys.exit("Missed:\n" + "\n".join(missed))

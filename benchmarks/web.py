@@ -5,12 +5,10 @@ The server keeps no answer between requests. Its CPU time is given too, since th
 
 import statistics
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 from benchmarks import year
-from recorder.demo.replay import replay
 from schemas import times
 from tests.support.web import Site, serving
 
@@ -21,20 +19,24 @@ OF = f"cluster={year.NAME}"
 PAGES = (
     "/",
     f"/findings?{OF}",
+    f"/findings?{OF}&all=true&at={AT}",
     f"/timeline?{OF}",
+    f"/timeline?{OF}&from={times.iso(year.END - 30 * year.DAY)}",
+    f"/timeline?{OF}&from=@1",
     f"/timeline?{OF}&to={AT}",
     f"/timeline?{OF}&to={UPGRADED}",
     f"/state?{OF}&at={AT}",
     f"/state?{OF}&at={AT}&subject=kubelet",
     f"/state?{OF}&at={AT}&subject={year.API_SERVER}",
     f"/diff?{OF}",
+    f"/diff?{OF}&from=@1",
     f"/diff?{OF}&from={AT}&to={DAY_LATER}",
     f"/history?{OF}&subject={year.API_SERVER}&setting=audit-log-maxage",
     f"/history?{OF}&subject={year.KUBELET}",
     f"/history?{OF}&subject=Role",
     *(f"/search?q={text}" for text in ("audit-log", "maxPods", "team-007", "nowhere")),
 )
-WIDE = (f"/timeline?{OF}&from={times.iso(year.END - 30 * year.DAY)}", f"/diff?{OF}&from=@1")
+SEARCH = f"/timeline?{OF}&from={times.iso(year.END - 30 * year.DAY)}&severity=medium"
 
 
 def cpu_seconds(site: Site) -> float:
@@ -55,14 +57,11 @@ def measured(site: Site, target: str, rounds: int, remark: str = "") -> float:
 
 def main() -> None:
     with serving("--db", year.history()) as site:
-        medians = {target: measured(site, target, ROUNDS) for target in PAGES}
-        for target in WIDE:
-            measured(site, target, 1, " (no target)")
-    with tempfile.TemporaryDirectory() as folder:  # the year has no findings
-        list(replay(Path(folder, "demo.db")))
-        with serving("--db", Path(folder, "demo.db")) as site:
-            target = f"/finding?cluster=demo&id={site.data('/findings', cluster='demo')['rows'][0]['id']}"
-            medians[target] = measured(site, target, ROUNDS, " (on the demo)")
+        ended = [row for row in site.data(f"/findings?{OF}&all=true")["rows"] if row["kind"] == "reset"]
+        chosen = (site.data(f"/findings?{OF}")["rows"][0], ended[0])
+        targets = (*PAGES, *(f"/finding?{OF}&id={row['id']}" for row in chosen))
+        medians = {target: measured(site, target, ROUNDS) for target in targets}
+        measured(site, SEARCH, 1, " (a search of a period takes time for each change in it: no target)")
     if missed := [target for target, seconds in medians.items() if seconds >= LIMIT]:
         sys.exit("Missed:\n" + "\n".join(missed))
 

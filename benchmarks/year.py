@@ -1,8 +1,9 @@
 """A long history of a busy cluster, kept in a cache folder: `python -m benchmarks.year [YEARS]` prints its path.
 
 It starts from the demo's real kubeadm cluster, grown to 1,500 subjects. Each day has 288 snapshots, 20 changes and 20
-replaced nodes; there are three upgrades a year, and a failed read a month. It has no findings. The last year of a
-longer history has the same events as a history of one year.
+replaced nodes; there are three upgrades a year, and a failed read a month. Two changes a day open a finding, which
+lasts up to two weeks, and each upgrade opens 15. The last year of a longer history has the same events as a history of
+one year.
 
 The entries are those that `writer.add_snapshot` would make, and go through `writer.append`, so `cprec verify` accepts
 the file. Only the root is kept up to date here, rather than worked out anew, which would take hours.
@@ -24,6 +25,7 @@ from recorder.demo.replay import replay
 from recorder.store import chain, clusters, database, documents, states, writer
 from schemas import migrations
 from schemas.catalogue.lookup import Catalogue
+from schemas.findings import Finding, Transition
 from schemas.records import COMPONENTS, CONFIG, CONTROL_PLANE, FLAGS, OBJECT, PROCESS, Document, node_of
 from schemas.rules.model import shipped
 from schemas.state import Coverage, Entry, Slot, State, Upgrade
@@ -37,6 +39,9 @@ KUBELET, API_SERVER, ROLE = "kubelet/cp1", "kube-apiserver/cp1", "Role/team-007/
 
 _VERSIONS = ("1.34.3", "1.33.4", "1.32.3", "1.31.4", "1.30.2", "1.29.6")  # backwards from the end, and round again
 _UPGRADE_DAYS = 122
+_LOST = {"profiling": (False, True), "request-timeout": ("5m0s", "1m0s"), "audit-log-path": ("/var/log/audit", "")}
+_LOST |= {"tls-min-version": ("VersionTLS13", ""), "audit-log-maxage": (30, 0)}
+_WHY = "It differs from what was agreed, so the next review of this cluster will not match what is in force."
 _RBAC = "rbac.authorization.k8s.io"
 _SOURCES = {
     "Role": "api:roles",
@@ -110,6 +115,7 @@ class _Cluster:
         self.held, self.leaves, self.leaf_of, self.pending = {}, [], {}, {}
         self.upgrades: tuple[Upgrade, ...] = ()
         self.version = _version(days)
+        self.row, self.opening, self.open = clusters.named(db, NAME), [], {}
         with tempfile.TemporaryDirectory() as folder:
             list(replay(Path(folder, "demo.db")))
             with database.readable(Path(folder, "demo.db")) as demo:
@@ -143,6 +149,7 @@ class _Cluster:
         chance = random.Random(left)
         moments = chance.sample(range(4, PER_DAY), 40)
         plan = dict.fromkeys(moments[:20], self._replace_node) | dict.fromkeys(moments[20:], self._edit_object)
+        plan |= dict.fromkeys(moments[20:22], self._edit_badly)
         if monthly := {5: self._edit_kubelet, 15: self._edit_server, 25: self._edit_role}.get(left % 30):
             plan[moments[-1]] = monthly
         for moment in range(PER_DAY):
@@ -151,6 +158,7 @@ class _Cluster:
             elif moment == 1 and _version(left) != self.version:
                 self.upgrades = (*self.upgrades, Upgrade(self.snapshot + 1, self.version, _version(left)))
                 self.pending[states.UPGRADES_SLOT] = self.upgrades
+                self._reset(self.upgrades[-1])
                 self._move_to(_version(left))
             elif moment in (2, 3) and left % 30 == 10:
                 failed = Coverage("api:roles", "failed", "it timed out.", last_read=self.snapshot)
@@ -175,6 +183,23 @@ class _Cluster:
             self.root, self.pending = chain.root(self.leaves), {}
         writer.append(self.db, self.id, at, chain.SnapshotTaken(took, None, tuple(changed), tuple(dropped)), self.root)
         self.snapshot += 1
+        moves = [
+            Transition(self.open.pop(key)[0], "resolved") for key, (_, end) in list(self.open.items()) if end <= at
+        ]
+        while self.opening:
+            finding = self.opening.pop()
+            self.open[finding.id(NAME)] = finding, at + random.Random(at).randrange(14 * DAY)
+            moves.append(Transition(finding, "open"))
+        writer.add_transitions(self.db, self.row, at, moves)
+
+    def _reset(self, upgrade: Upgrade) -> None:
+        common = Finding(kind="reset", subject="", severity="high", message=_WHY, trigger="upgrade")
+        common = replace(common, versions=(upgrade.before, upgrade.after), snapshot=upgrade.snapshot)
+        self.opening += (
+            replace(common, subject=f"kube-apiserver/{node}", setting=name, previous=was, value=now, default=now)
+            for node in ("cp1", "cp2", "cp3")
+            for name, (was, now) in _LOST.items()
+        )
 
     def _move_to(self, version: str) -> None:
         self.version = version
@@ -207,6 +232,15 @@ class _Cluster:
 
     def _edit_object(self, chance: random.Random) -> None:
         self.pending.update([_object(chance.choice(self.objects), chance)])
+
+    def _edit_badly(self, chance: random.Random) -> None:
+        self._edit_object(chance)
+        for slot, after in self.pending.items():
+            before = self.held[slot]
+            for name in (name for name, value in after.settings.items() if value != before.settings[name]):
+                finding = Finding(kind="risky-change", subject=slot.subject, severity="medium", message=_WHY)
+                values = {"previous": before.settings[name], "value": after.settings[name]}
+                self.opening.append(replace(finding, setting=name, before=before, snapshot=self.snapshot + 1, **values))
 
     def _edit_role(self, chance: random.Random) -> None:
         self.pending.update([_object(ROLE, chance)])

@@ -117,6 +117,17 @@ def of_traceless(
     for entry in entries:
         begun, ended = entry.between
         windows.setdefault(entry.subject, []).append((min(begun, entry.attribution.at or begun), ended))
+    return of_writes_outside(db, cluster, period, subject, windows)
+
+
+def of_writes_outside(
+    db: sqlite3.Connection,
+    cluster: ClusterRow,
+    period: Period,
+    subject: str | None,
+    windows: dict[str, list[tuple[int, int]]],
+) -> list[str]:
+    """`windows`: for each subject, the times between which it changed."""
     made = [
         f"{one.verb} {one.subject} by {one.actor}"
         for one, _ in writes.between(db, cluster.id, period.first.at + 1, period.last.at, subject)

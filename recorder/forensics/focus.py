@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from recorder.compare.baseline import Baseline
 from recorder.compare.effective import Settings
+from recorder.compare.intended import Intended
 from recorder.compare.topology import Topology
 from recorder.compare.views import Views
 from recorder.store import spans, states
@@ -50,6 +51,7 @@ class Focused(Views):
     ) -> None:
         super().__init__(state, catalogue, rules)
         self.topology = _Remembered(state)
+        self.intended = Intended(self.topology)
         self._baselines = baselines
         self.focus = focus
 

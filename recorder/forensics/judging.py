@@ -38,7 +38,7 @@ def judged(replay: Replay, step: Step, view: View, explain: bool) -> list[Judged
     edited = {name for name in objects if then.state.slots(name, view) and now.state.slots(name, view)}
     found = [item for name in edited for item in _of_edit(replay, step, name, explain)]
     if rest := set(now.focus) - edited:
-        for change in changes(*_narrowed(step, rest, view), view):
+        for change in changes_of(then, now, rest, view):
             if not explain:
                 found.append(Judged(change))
             elif change.subject in objects:
@@ -56,14 +56,14 @@ def change_kind(before: Json, after: Json) -> Literal["added", "removed", "chang
     return "added" if before is None else "removed" if after is None else "changed"
 
 
-def _narrowed(step: Step, subjects: set[str], view: View) -> tuple[Focused, Focused]:
-    then, now = step.then.on(subjects), step.now.on(subjects)
+def changes_of(then: Focused, now: Focused, subjects: set[str], view: View) -> Iterator[Change]:
+    earlier, later = then.on(subjects), now.on(subjects)
     for subject in subjects:
         if component_of(subject) in COMPONENTS and all(side.state.slots(subject, "running") for side in (then, now)):
-            before, after = narrowed(step.then.of(subject, view), step.now.of(subject, view))
-            then.replace(before)
-            now.replace(after)
-    return then, now
+            before, after = narrowed(then.of(subject, view), now.of(subject, view))
+            earlier.replace(before)
+            later.replace(after)
+    return changes(earlier, later, view)
 
 
 def _is_object(replay: Replay, subject: str) -> bool:
@@ -80,12 +80,18 @@ def _read(state: State, subject: str) -> tuple[int, Document]:
     return state.last_read(slot), state.entries[slot].document
 
 
+def bare_edits(then: State, now: State, subject: str, inventory: Inventory) -> Iterator[Change]:
+    """The changes to an object that both states have, without their effects."""
+    (was, before), (read, after) = _read(then, subject), _read(now, subject)
+    for setting, old, new in differences(subject, before, after, inventory, mode="observed"):
+        yield Change(subject, setting, change_kind(old, new), old, new, (was, read))
+
+
 def _of_edit(replay: Replay, step: Step, subject: str, explain: bool) -> Iterator[Judged]:
     (was, before), (now, after) = _read(step.then.state, subject), _read(step.now.state, subject)
     inventory = Around(replay.state(), replay.objects, subject, before)
     if not explain:
-        for setting, old, new in differences(subject, before, after, inventory, mode="observed"):
-            yield Judged(Change(subject, setting, change_kind(old, new), old, new, (was, now)))
+        yield from map(Judged, bare_edits(step.then.state, step.now.state, subject, inventory))
         return
     for name, old, new, severity, _, text in effects(subject, before, after, inventory, mode="observed"):
         yield Judged(Change(subject, name, change_kind(old, new), old, new, (was, now), effect=text), severity)

@@ -35,7 +35,9 @@ def narrowed(before: Settings, after: Settings) -> tuple[Settings, Settings]:
         return before, after
     only = {name for old, new in pairs for name in _unequal(old.prepared.settings, new.prepared.settings)}
     if before.baseline is not after.baseline:
-        only |= _unequal(before.baseline.component_defaults, after.baseline.component_defaults)
+        # A setting that only one of the versions has is no change, unless a document sets it.
+        was, now = before.baseline.component_defaults, after.baseline.component_defaults
+        only.update(name for name in was.keys() & now.keys() if was[name] != now[name])
         for defaults in (before.baseline.defaults, after.baseline.defaults):
             only.update(*defaults.renames.items())
     for part in before.parts:

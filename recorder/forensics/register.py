@@ -7,9 +7,8 @@ from typing import Literal, NamedTuple
 
 from recorder.attribution.actors import Attribution, actor_of
 from recorder.attribution.moves import Record
-from recorder.compare.changes import Change, changes
+from recorder.compare.changes import Change
 from recorder.compare.views import Views
-from recorder.forensics import periods
 from recorder.forensics.focus import is_gate, is_node, names_one
 from recorder.forensics.judging import Judged, judged
 from recorder.forensics.periods import Period
@@ -66,26 +65,10 @@ class Filter(NamedTuple):
         return not wanted or any(wanted in name or fnmatchcase(name, wanted) for name in names)
 
 
-def changes_in(
-    db: sqlite3.Connection,
-    cluster: ClusterRow,
-    start_ms: int,
-    end_ms: int,
-    *,
-    subject: str | None = None,
-    views: tuple[View, ...] = ("running",),
-) -> Iterator[Entry]:
-    """From the snapshot in force at the start to the first one at or after the end, as far as they are recorded.
-
-    So a change that may have happened on either side of a boundary is in both periods, under one id.
-    """
-    period = periods.covering(db, cluster, start_ms, end_ms)
-    return changes_over(db, cluster, period, subject, views) if period else iter(())
-
-
 def changes_over(
     db: sqlite3.Connection, cluster: ClusterRow, period: Period, subject: str | None, views: Collection[View]
 ) -> Iterator[Entry]:
+    """A change that may have happened on either side of a boundary is in both periods, under one id."""
     replay = replay_for(db, cluster, period, subject, views, explain=True)
     return entries(db, cluster, _found(replay, subject, views))
 
@@ -161,12 +144,3 @@ def entries(db: sqlite3.Connection, cluster: ClusterRow, found: Iterable[Found])
             location=place,
             recreated=record.is_recreated(change.between),
         )
-
-
-def net_changes(db: sqlite3.Connection, cluster: ClusterRow, then: Views, now: Views, view: View) -> list[Entry]:
-    """From one state to another, whatever lay between. They are not given a severity."""
-    found = (
-        Found(Judged(change), view, location(now, change.subject, change.setting, view))
-        for change in changes(then, now, view)
-    )
-    return list(entries(db, cluster, found))

@@ -3,14 +3,13 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from recorder.compare.objects.inventory import Inventory
+from recorder.forensics.affected import affected
 from recorder.forensics.focus import (
-    INSTALLER_VIEWS,
     SERVERS,
-    Baselines,
     Focused,
     is_background,
     is_node,
@@ -18,16 +17,12 @@ from recorder.forensics.focus import (
     names_one,
     spans_about,
 )
+from recorder.forensics.slices import Slices
 from recorder.forensics.surroundings import Surroundings
 from recorder.store import documents, erased, spans, states
 from recorder.store.spans import Span
-from schemas import versions
-from schemas.catalogue.lookup import Catalogue
-from schemas.catalogue.model import Defaults
-from schemas.clouds.model import ProviderDefaults
-from schemas.clouds.subjects import PROVIDERS
 from schemas.objects import kinds
-from schemas.records import COMPONENTS, PROCESS, Document, View, component_of, node_of
+from schemas.records import COMPONENTS, Document, View, component_of, node_of
 from schemas.rules.model import Rules
 from schemas.state import META, Coverage, Entry, Slot, State
 
@@ -73,10 +68,7 @@ class Replay:
         self._entries: Entries = {}
         self._subjects: dict[str, Entries] = {}
         self._frame = _Frame({}, {}, {})
-        self._slices: dict[str, int] = {}
-        self._slice = cache(partial(spans.content, db))
-        self._catalogue, self._rules = Catalogue({}), Rules({}, {}, ())
-        self._baselines: Baselines = {}
+        self._slices, self._rules = Slices(db), Rules({}, {}, ())
         self.objects = Surroundings()
         self._apply(*self._moves.pop(first, ([], [])))
 
@@ -93,8 +85,9 @@ class Replay:
             ending, starting = self._moves.pop(number)
             frame, was, self.snapshot = self._frame, self._apply(ending, starting), number
             moved = [*ending, *starting]
-            affected = self._affected([span.slot for span in moved], frame.coverage)
-            if focus := {subject for subject in affected if matching(subject, pattern)}:
+            slots, coverage = [span.slot for span in moved], (frame.coverage, self._frame.coverage)
+            reached = affected(slots, self._asked, self._subjects, self._frame.background, coverage)
+            if focus := {subject for subject in reached if matching(subject, pattern)}:
                 yield Shift(focus, was, frame, {span.slot[1:3] for span in moved if span.erased})
 
     def step(self, shift: Shift) -> Step:
@@ -123,48 +116,6 @@ class Replay:
         """All of it, good until the next step."""
         return self._state(self.snapshot, self._entries, self._frame)
 
-    def _affected(self, moved: list[Slot], coverage: Mapping[str, Coverage]) -> set[str]:
-        derived = any(view in INSTALLER_VIEWS for view in self._asked)
-        found: set[str] = set()
-        for slot in moved:
-            kind = component_of(slot.subject)
-            if slot.view == META:
-                if slot.subject == "coverage" and slot.source in coverage:
-                    found |= self._seen_otherwise(coverage[slot.source])
-            elif slot.view in self._asked or kind in COMPONENTS:  # in any view, defaults follow the running version
-                found.add(slot.subject)
-                if kind in PROVIDERS:
-                    found.add(f"{kind}/cluster")
-            if kind == "Node" and "declared" in self._asked:  # it may have moved to another pool
-                found |= {f"{name}/{node_of(slot.subject)}" for name in COMPONENTS} & self._subjects.keys()
-        if any(is_background(slot, self._asked) for slot in moved):
-            components = (name for name in self._subjects if component_of(name) in COMPONENTS)
-            found.update(components if derived else self._unversioned())
-        return found
-
-    def _unversioned(self) -> Iterator[str]:
-        """Their defaults follow the versions of the others."""
-        facts: dict[str, bool] = {}
-        for slot, entry in self._frame.background.items():
-            if slot.part == PROCESS and component_of(slot.subject) in SERVERS:
-                facts[slot.subject] = facts.get(slot.subject) or "version" in entry.document.facts
-        return (subject for subject, known in facts.items() if not known)
-
-    def _seen_otherwise(self, was: Coverage) -> set[str]:
-        """Fresh beats stale, so where two sources see one part, its values can move when either fails or recovers."""
-        now = self._frame.coverage.get(was.source, was)
-        named = (
-            self._subjects if now.last_read != was.last_read else {item.subject for item in (*was.stale, *now.stale)}
-        )
-        shared = set()
-        for subject in named:
-            slots = self._subjects.get(subject, {})
-            if len({(slot.view, slot.part) for slot in slots}) < len(slots) and any(
-                slot.source == was.source for slot in slots
-            ):
-                shared.add(subject)
-        return shared
-
     def _views(self, number: int, frame: _Frame, was: Mapping[str, Entries], focus: set[str]) -> Focused:
         wanted, entries = set(focus), Entries()
         if any(subject[:1].islower() or subject == "Cluster" for subject in focus):  # a kind of object has a capital
@@ -174,7 +125,8 @@ class Replay:
                 wanted.update(f"Node/{node_of(subject)}" for subject in focus if component_of(subject) in COMPONENTS)
         for subject in wanted:
             entries |= was[subject] if subject in was else self._subjects.get(subject, {})
-        return Focused(self._state(number, entries, frame), self._catalogue, self._rules, self._baselines, focus)
+        state = self._state(number, entries, frame)
+        return Focused(state, self._slices.catalogue, self._rules, self._slices.baselines, focus)
 
     def _state(self, number: int, entries: Entries, frame: _Frame) -> State:
         state = State(number, entries, frame.coverage)
@@ -233,18 +185,7 @@ class Replay:
         elif slot == states.RULES_SLOT:
             self._rules = spans.content(self._db, span.document, Rules)
         elif slot.subject == "catalogue":
-            # A slice stays when it goes out of use: the earlier side of a comparison may still need it.
-            replaced = self._slices.get(slot.part, span.document) != span.document
-            self._slices[slot.part] = span.document
-            self._baselines = {key: item for key, item in self._baselines.items() if not (replaced or item.assumed)}
-            loaders, providers = {}, {}
-            for part, document in self._slices.items():
-                component, _, version = part.partition("/")
-                if minor := versions.minor(version):
-                    loaders[component, minor] = partial(self._slice, document, Defaults)
-                else:
-                    providers[component] = partial(self._slice, document, ProviderDefaults)
-            self._catalogue = Catalogue(loaders, providers)
+            self._slices.add(slot.part, span.document)
 
 
 def replay_of(

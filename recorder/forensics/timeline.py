@@ -60,15 +60,18 @@ def events(
     entries = list(changes_over(db, cluster, period, subject, views))
     kept = [entry for entry in entries if wanted.admits(entry.severity, entry.attribution.actor)]
     each_node = each_node or (subject is not None and is_node(subject))
-    found = list(_blind(db, cluster, period))
-    if subject is None and wanted.actor is None:
-        found += _upgrades(db, cluster, period)
+    found = landmarks(db, cluster, period, upgrades=subject is None and wanted.actor is None)
     found += (_of_entry(cluster, entry) for entry in kept if each_node or not entry.is_turnover)
     if not each_node:
         found += _turnover(cluster, [entry for entry in kept if entry.is_turnover])
     if "running" in views:
         found += _writes(db, cluster, period, subject, wanted, entries)
     return sorted(found, key=lambda event: event.at)
+
+
+def landmarks(db: sqlite3.Connection, cluster: ClusterRow, period: Period, upgrades: bool = True) -> list[Event]:
+    """The events that take no replay: gaps, blind sources and upgrades."""
+    return [*_blind(db, cluster, period), *(_upgrades(db, cluster, period) if upgrades else ())]
 
 
 def lacking(db: sqlite3.Connection, cluster: ClusterRow, period: Period, subject: str, view: View) -> str | None:
@@ -113,11 +116,18 @@ def _turnover(cluster: ClusterRow, entries: Iterable[Entry]) -> Iterator[Event]:
 
 
 def _upgrades(db: sqlite3.Connection, cluster: ClusterRow, period: Period) -> Iterator[Event]:
+    """The components follow each other over several snapshots. That is one upgrade, unless it was undone in between."""
     first, last = period.first.number, period.last.number
-    for span in spans.chosen(db, cluster.id, first, last, [Choice(states.UPGRADES_SLOT.subject)]):
+    reached: dict[frozenset[str], str] = {}
+    rows = spans.chosen(db, cluster.id, first, last, [Choice(states.UPGRADES_SLOT.subject)])
+    for span in sorted(rows, key=lambda span: span.since):
         for move in spans.content(db, span.document, tuple[Upgrade, ...]):
+            pair = frozenset((move.before, move.after))
+            if not move.snapshot == span.since > first or reached.get(pair) == move.after:
+                continue
+            reached[pair] = move.after
             earlier, later = (snapshots.numbered(db, cluster.id, move.snapshot - back) for back in (1, 0))
-            if move.snapshot == span.since > first and earlier and later:
+            if earlier and later:
                 when = (later.at, (earlier.started, later.at), later.number)
                 yield Event("upgrade", cluster.name, *when, "Cluster", "version", "changed", move.before, move.after)
 

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from recorder.forensics.outline import Stretch
 from recorder.forensics.periods import Period
-from recorder.forensics.timeline import Event
+from recorder.forensics.timeline import DAY, Event
 from recorder.gaps import Gap
 from recorder.web.links import link
 from schemas import times
@@ -13,11 +14,14 @@ from schemas.findings import Episode
 from schemas.records import COMPONENTS, component_of
 from schemas.wording import counted
 
-_COLUMNS = 48  # what falls into one of them is one mark, so that marks never hide each other
+COLUMNS = 48  # what falls into one of them is one mark, so that marks never hide each other
 _TICKS = 5
 _NARROWEST = 0.4
-_SHAPES = ("reset", "upgrade", "severe", "change", "write", "nodes")  # a mark takes the first of those that it holds
-_NOUNS = {"severe": "high or critical change", "write": "logged write", "nodes": "turnover of nodes"}
+_OVERDUE_SHARE = 0.25  # of the period's length, at most: a record that ended long ago would shrink to a line
+# A mark takes the first of those that it holds.
+_SHAPES = ("reset", "upgrade", "severe", "change", "write", "nodes", "uncompared")
+_NOUNS = {"severe": "high or critical change", "write": "logged write"}
+_UNCOUNTED = {"nodes": "turnover of nodes", "uncompared": "may have changed"}
 
 
 class Mark(NamedTuple):
@@ -29,7 +33,7 @@ class Mark(NamedTuple):
 
 
 class Band(NamedTuple):
-    type: str  # gap or blind
+    type: str  # gap, blind or uncompared
     x: float
     width: float
     text: str
@@ -38,7 +42,14 @@ class Band(NamedTuple):
 class Chart(NamedTuple):
     lanes: dict[str, list[Mark]]
     bands: list[Band]
-    ticks: list[tuple[float, str]]
+    ticks: list[tuple[float, str, str]]  # each place, instant and label
+
+
+class Outline(NamedTuple):
+    """The part of a period that was not compared."""
+
+    period: Period
+    stretches: list[Stretch]
 
 
 class _Item(NamedTuple):
@@ -49,13 +60,23 @@ class _Item(NamedTuple):
 
 
 def chart(
-    given: Mapping[str, str], period: Period, events: Sequence[Event], resets: Sequence[Episode], overdue: Gap | None
+    given: Mapping[str, str],
+    period: Period,
+    events: Sequence[Event],
+    resets: Sequence[Episode],
+    overdue: Gap | None,
+    older: Outline | None,
 ) -> Chart:
     start = period.first.at
-    length = max((overdue.end if overdue else period.last.at) - start, 1)
+    length = max(period.last.at - start, 1)
+    if overdue:
+        length += min(overdue.end - period.last.at, round(length * _OVERDUE_SHARE))
 
     def place(at: int) -> float:
         return round(min(max((at - start) / length, 0), 1) * 100, 2)
+
+    def add(subject: str, item: _Item) -> None:
+        cells[component_of(subject), round(place(item.at) * COLUMNS / 100)].append(item)
 
     def band(kind: str, begun: int, ended: int | None, text: str) -> Band:
         width = max((100 if ended is None else place(ended)) - place(begun), _NARROWEST)
@@ -67,15 +88,19 @@ def chart(
         if event.type in ("gap", "blind"):
             bands.append(band(event.type, *event.between, f"{event.subject or ''} {event.effect}".strip()))
         else:
-            cells[component_of(event.subject or ""), round(place(event.at) * _COLUMNS / 100)].append(_item(event))
+            add(event.subject or "", _item(event))
     for reset in resets:
-        column = round(place(reset.first_seen) * _COLUMNS / 100)
-        cells[component_of(reset.finding.subject), column].append(_Item("reset", reset.first_seen, finding=reset))
+        add(reset.finding.subject, _Item("reset", reset.first_seen, finding=reset))
+    if older:
+        bands.append(band("uncompared", start, older.period.last.at, "Not compared on this page. Open a mark."))
+        for stretch in older.stretches:
+            add(stretch.kind, _Item("uncompared", stretch.at, stretch.snapshots))
     lanes: dict[str, list[Mark]] = {}
     for lane, column in sorted(cells, key=lambda cell: (cell[0] != "Cluster", cell[0] not in COMPONENTS, cell)):
-        lanes.setdefault(lane, []).append(_mark(given, lane, round(column * 100 / _COLUMNS, 2), cells[lane, column]))
+        lanes.setdefault(lane, []).append(_mark(given, lane, round(column * 100 / COLUMNS, 2), cells[lane, column]))
     moments = (start + length * tick // (_TICKS - 1) for tick in range(_TICKS))
-    return Chart(lanes, bands, [(place(at), times.iso(at)) for at in moments])
+    form = "%Y-%m-%d" if length > 10 * DAY else "%m-%d %H:%M:%S"
+    return Chart(lanes, bands, [(place(at), times.iso(at), times.moment(at).strftime(form)) for at in moments])
 
 
 def _item(event: Event) -> _Item:
@@ -90,11 +115,11 @@ def _item(event: Event) -> _Item:
 def _mark(given: Mapping[str, str], lane: str, x: float, items: Sequence[_Item]) -> Mark:
     counts = {shape: count for shape in _SHAPES if (count := sum(item.shape == shape for item in items))}
     told = ", ".join(
-        _NOUNS[shape] if shape == "nodes" else counted(count, _NOUNS.get(shape, shape))
-        for shape, count in counts.items()
+        _UNCOUNTED.get(shape) or counted(count, _NOUNS.get(shape, shape)) for shape, count in counts.items()
     )
     text = f"{lane}, {times.readable(min(item.at for item in items))}: {told}"
-    return Mark(x, next(iter(counts)), counts.get("reset", len(items)), text, _target(given, lane, items))
+    size = counts.get("reset", len(items) - counts.get("uncompared", 0))
+    return Mark(x, next(iter(counts)), size, text, _target(given, lane, items))
 
 
 def _target(given: Mapping[str, str], lane: str, items: Sequence[_Item]) -> str:
@@ -105,7 +130,7 @@ def _target(given: Mapping[str, str], lane: str, items: Sequence[_Item]) -> str:
         if resets[1:]:
             return link("/timeline", given, subject=subject, page=None) + "#resets"
         return link("/finding", cluster=cluster, id=resets[0].id, episode=resets[0].number)
-    if len(steps) == 1 and (step := next(iter(steps))):
+    if len(steps) == 1 and items[0].shape != "uncompared" and (step := next(iter(steps))):
         ends = {"from": f"@{step[0]}", "to": f"@{step[1]}"}
         return link("/diff", {"cluster": cluster, **ends}, subject=subject, view=given.get("view"))
     if None not in steps:

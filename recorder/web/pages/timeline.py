@@ -6,24 +6,29 @@ from recorder.cli import changes, reports
 from recorder.cli.timeline import KEYS, row
 from recorder.forensics import cautions, periods
 from recorder.forensics.focus import matching
+from recorder.forensics.outline import stretches
 from recorder.forensics.periods import Period
 from recorder.forensics.register import Filter
-from recorder.forensics.timeline import events
+from recorder.forensics.timeline import events, landmarks
 from recorder.gaps import present_gap
 from recorder.overview import schedule_of
-from recorder.store import episodes, snapshots
+from recorder.store import episodes, snapshots, spans
 from recorder.web.asking import Answer, Asked, keyed, pins
-from recorder.web.lanes import chart
+from recorder.web.lanes import COLUMNS, Outline, chart
+from recorder.web.links import link
 from schemas.findings import Episode, Severity
 
 _EVENTS = 100
+_LANDMARKS = ("gap", "blind", "upgrade")
+_COMPARED = 150  # snapshots that changed something
 
 
 def answer(asked: Asked) -> Answer:
     db, cluster, now, period = asked.db, asked.cluster, asked.now, asked.period()
     subject = asked.given.get("subject")
     wanted = Filter(cast(Severity | None, asked.given.get("severity")), asked.given.get("actor"))
-    found = events(db, cluster, period, subject, wanted, views=(asked.view,))
+    compared = period if subject or any(wanted) else _latest_part(asked, period)
+    found = events(db, cluster, compared, subject, wanted, views=(asked.view,))
     if all(event.type in ("gap", "blind") for event in found):
         asked.require_subject(period)
     worth = [event for event in found if asked.everything or not (event.entry and changes.is_routine(event.entry))]
@@ -36,6 +41,17 @@ def answer(asked: Asked) -> Answer:
     if is_open:  # a source that is still not read must not be only a row far down the list
         untold = None if present_gap(db, cluster.id, now) else schedule  # one that only the config has
         told += cautions.of_findings(db, cluster, end, now, untold)
+    drawn, older, rest = worth, None, None
+    if compared != period:
+        before = Period(period.first, compared.first)
+        drawn = landmarks(db, cluster, period) + [event for event in worth if event.type not in _LANDMARKS]
+        # Two to a column, or some columns of a busy lane would stay empty.
+        older = Outline(before, list(stretches(db, cluster.id, before, asked.view, 2 * COLUMNS)))
+        rest = link("/timeline", {**asked.given, **pins(period)}, to=f"@{compared.first.number}", page=None)
+        told.append(
+            f"{cluster.name}: this period is too busy for one list, which has the events {compared}. "
+            "The rest of the period is linked."
+        )
     tags = snapshots.tags(db, cluster.id).items()
     return Answer(
         [periods.described(cluster, period, now)],
@@ -43,6 +59,7 @@ def answer(asked: Asked) -> Answer:
         {
             **paging,
             "left_out": len(found) - len(worth),
+            "rest": rest,
             "earlier": asked.earlier("/timeline", period),
             "rows": [keyed(KEYS, row(event)) for event in listed],
             "resets": [reports.finding_row(item) for item in resets],
@@ -50,11 +67,18 @@ def answer(asked: Asked) -> Answer:
         {
             "events": listed,
             "reset_groups": reports.grouped(resets),
-            "chart": chart(asked.given, period, worth, resets, overdue),
+            "chart": chart(asked.given, period, drawn, resets, overdue, older),
             "tags": sorted((n, tag) for tag, n in tags if period.first.number <= n <= period.last.number)[-12:],
         },
         pins(period),
     )
+
+
+def _latest_part(asked: Asked, period: Period) -> Period:
+    """Comparing takes time for each change. A search is not cut so, since its answer may lie anywhere."""
+    cut = spans.before_replacements(asked.db, asked.cluster.id, period.last.number, _COMPARED)
+    first = snapshots.numbered(asked.db, asked.cluster.id, cut) if cut and cut > period.first.number else None
+    return period._replace(first=first, start=None) if first else period
 
 
 def _resets(asked: Asked, period: Period) -> list[Episode]:

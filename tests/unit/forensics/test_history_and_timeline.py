@@ -12,9 +12,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from recorder.forensics.register import changes_in
-from recorder.store import clusters, database, writes
+from recorder.forensics import periods
+from recorder.forensics.register import changes_over
+from recorder.forensics.timeline import landmarks
+from recorder.store import clusters, database, writer, writes
 from schemas.audit import Write
+from schemas.rules.model import shipped
+from schemas.state import State, Upgrade
 from tests.support import past
 from tests.support.apiserver import ApiServer
 from tests.support.histories import record, seen
@@ -131,8 +135,11 @@ def test_every_format_is_there(incident, command):
 def test_a_change_keeps_its_id_in_any_period(incident):
     with database.readable(incident) as db:
         cluster = clusters.named(db, "prod")
-        whole = [entry.id for entry in changes_in(db, cluster, 0, 2**60)]
-        (entry,) = changes_in(db, cluster, START + MINUTE, START + 2 * MINUTE, subject=BACKDOOR)
+        always, minute = (
+            periods.covering(db, cluster, *ends) for ends in ((0, 2**60), (START + MINUTE, START + 2 * MINUTE))
+        )
+        whole = [entry.id for entry in changes_over(db, cluster, always, None, ["running"])]
+        (entry,) = changes_over(db, cluster, minute, BACKDOOR, ["running"])
     assert len(set(whole)) == len(whole) and entry.id in whole
     assert (entry.severity, entry.snapshots, entry.between) == ("critical", (1, 2), (START, START + 5 * MINUTE))
 
@@ -269,3 +276,15 @@ def test_yaml_holds_objects_only_and_a_mark_for_each_secret(world):
     printed = {item["metadata"]["name"]: item for item in yaml.safe_load_all(result.out)}
     assert printed["plain"] == plain and printed["leaky"]["metadata"]["annotations"] == {"api-token": "<FILL IN>"}
     assert "ClusterRole/leaky: Secrets are not recorded" in result.err and "left out, as no Kubernetes" in result.err
+
+
+def test_an_upgrade_that_takes_several_snapshots_is_one_event_until_it_is_undone(tmp_path):
+    moves = [("1.33", "1.34"), ("3.5", "3.6"), ("1.33", "1.34"), ("1.34", "1.33"), ("1.33", "1.34")]
+    upgrades = tuple(Upgrade(number, *move) for number, move in enumerate(moves, 2))
+    with database.writable(tmp_path / "a.db") as db, database.transaction(db):
+        cluster = writer.create_cluster(db, "prod", 0)
+        for n in range(1, 7):
+            state = State(n, upgrades=upgrades[: n - 1])
+            writer.add_snapshot(db, 1, state, started=n, at=n, tag=None, config={}, rules=shipped(), catalogue=[])
+        found = landmarks(db, cluster, periods.resolve(db, cluster, None, None, 9))
+    assert [event.snapshot for event in found] == [2, 3, 5, 6]

@@ -10,8 +10,9 @@ from recorder.compare.advance import advance
 from recorder.compare.changes import changes
 from recorder.compare.views import Views
 from recorder.demo.replay import replay
-from recorder.forensics import instants
-from recorder.forensics.register import changes_in
+from recorder.forensics import instants, periods
+from recorder.forensics.difference import difference
+from recorder.forensics.register import changes_over
 from recorder.forensics.settings import settings_at, shown, views_at
 from recorder.store import clusters, database, episodes, snapshots, states, writer
 from schemas.catalogue.lookup import SHIPPED, Catalogue
@@ -67,8 +68,12 @@ def assert_the_register_agrees(db, cluster, views, subjects):
     for view in views:
         whole = [change for pair in pairs for change in changes(*pair, view)]
         assert whole, view
+        for first in (1, last // 2):
+            net = difference(db, cluster, f"@{first}", None, view, 0).entries
+            told = [(*item[1:6], item.snapshots, item.by_default, item.effect) for item in net]
+            assert told == list(changes(*views_at(db, cluster.id, first, last), view))
         for subject in (None, *subjects):
-            entries = list(changes_in(db, cluster, 0, 2**60, subject=subject, views=(view,)))
+            entries = list(changes_over(db, cluster, periods.covering(db, cluster, None, None), subject, [view]))
             wanted = [change for change in whole if subject in (None, change.subject)]
             assert [(*item[1:6], item.snapshots, item.by_default) for item in entries] == [c[:7] for c in wanted]
             assert all(item.effect == c.effect for item, c in zip(entries, wanted, strict=True) if c.effect)

@@ -125,3 +125,27 @@ def test_a_busy_timeline_is_bounded_and_earlier_leads_through_all_of_it(tmp_path
         assert (whole["pages"], whole["total"], len(whole["rows"])) == (2, 149, 49)
         record(tmp_path / "busy.db", name, [(99_000_000, seen(a="new"))])
         assert site.data("/timeline", cluster=name)["rows"][0]["after"] == "new"
+
+
+def test_a_period_too_busy_for_one_list_says_so_and_its_lanes_and_links_cover_the_rest(tmp_path):
+    record(tmp_path / "busy.db", "prod", [(1_000_000 + n * 60_000, seen(a=n, b=int(n > 9))) for n in range(200)])
+    whole = "/timeline?cluster=prod&from=@1"
+    with serving("--db", tmp_path / "busy.db") as site:
+        latest, last_page = site.data(whole), site.data(whole, page=2)
+        rest = site.data(latest["rest"])
+        rows = [row for part in (latest, last_page, rest) for row in part["rows"]]
+        assert [row["after"] for row in rows if row["subject"] == "Thing/a"] == list(range(199, 0, -1))
+        assert (len(rows), rest["rest"], rest["earlier"]) == (200, None, None)
+        assert ["too busy" in " ".join(part["cautions"]) for part in (latest, rest)] == [True, False]
+        marks = [parse_qs(urlsplit(link).query) for link in site.page(whole).links if "subject=Thing" in link]
+        spans = [(int(mark["from"][0][1:]), int(mark["to"][0][1:])) for mark in marks if "to" in mark]
+        assert {n for first, last in spans for n in range(first + 1, last + 1)} == set(range(2, 201))
+        searched = site.data(whole, subject="Thing/b")
+        assert (searched["total"], searched["rest"]) == (1, None)
+
+
+def test_a_long_list_shows_what_it_lost_and_gained(tmp_path):
+    names = [f"name-{n}" for n in range(99)]
+    record(tmp_path / "a.db", "prod", [(10_000, seen(a=[*names, "old"])), (20_000, seen(a=[*names, "new"]))])
+    with serving("--db", tmp_path / "a.db") as site:
+        assert "lost old gained new" in " ".join(site.page("/diff", cluster="prod").text.split())
