@@ -7,7 +7,7 @@ from recorder.compare.implied import MOVED
 from recorder.compare.installer_notes import not_collected, unknown_stock
 from recorder.compare.pools import read_components
 from recorder.compare.statements import applies, is_expectation
-from recorder.compare.uncompared import misaddressed, unseen_settings
+from recorder.compare.uncompared import etcd_is_hidden, misaddressed, unseen_settings
 from recorder.compare.views import Views
 from schemas.catalogue.stock import WITHOUT_SSH
 from schemas.clouds.subjects import PROVIDERS, RESOURCE
@@ -63,7 +63,7 @@ def _never_compared(views: Views) -> list[str]:
     stated = ((slot, entry) for slot, entry in unsure if slot.view == "declared" and not is_expectation(slot))
     declared = {component_of(slot.subject) for slot, entry in stated if entry.document.settings}
     read = set(map(component_of, read_components(views)))
-    return sorted(declared - read - set(PROVIDERS))
+    return sorted(declared - read - set(PROVIDERS) - ({"etcd"} if etcd_is_hidden(views) else set()))
 
 
 def _unchecked_expectations(expected: Expectations) -> Iterator[str]:

@@ -25,7 +25,17 @@ def unseen_settings(views: Views) -> tuple[list[str], list[str]]:
         for name in (name for name in written if running.get(name) is None):
             part_is_read = any(layer.document.complete for layer in running.layers(name))
             (hidden if part_is_read or installer in WITHOUT_SSH else unread).add(f"{name} of {subject}")
+    if etcd_is_hidden(views):
+        stated = (entry for slot, entry in views.state.of_kinds(("etcd",)) if slot.view == "declared")
+        hidden |= {f"{name} of etcd" for entry in stated for name in entry.document.settings}
     return sorted(unread), sorted(hidden)
+
+
+def etcd_is_hidden(views: Views) -> bool:
+    """On Talos it is no pod, and there is no SSH, so no change to the config could have it read."""
+    read = read_components(views)
+    on_talos = any(views.topology.installer(subject) == "talos" for subject in read)
+    return on_talos and "etcd" not in map(component_of, read)
 
 
 def misaddressed(views: Views) -> list[str]:

@@ -33,11 +33,9 @@ class Declarations:
 
     @cached_property
     def all_known(self) -> bool:
-        """False while some code has never been read, since it might declare anything."""
+        """False while some code cannot be read, since it might declare anything."""
         return all(
-            coverage.complete or coverage.last_read or coverage.stale
-            for source, coverage in self._state.coverage.items()
-            if source.startswith("declared:")
+            coverage.complete for source, coverage in self._state.coverage.items() if source.startswith("declared:")
         )
 
     def _scoped(self, slot: Slot) -> str:

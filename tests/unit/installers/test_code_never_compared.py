@@ -38,6 +38,21 @@ def test_what_no_source_could_show_is_named_in_the_coverage(world):
     assert note["outcome"] == "ok" and "authorization-mode of kube-apiserver/cp1" in note["detail"]
 
 
+@pytest.mark.parametrize(("installer", "status"), [("talos", 0), ("k3s", 3)])
+def test_code_for_an_unread_etcd_fails_a_check_only_where_etcd_could_be_read(world, installer, status):
+    Installed(world, installer)
+    declare(world, "patch.yaml", "cluster:\n  etcd:\n    extraArgs: {log-level: debug}\n")
+    assert world.run("check").status == status
+    named_in = [source for source, row in world.coverage().items() if "log-level of etcd" in str(row["detail"])]
+    assert named_in == (["note:uncompared"] if installer == "talos" else [])
+
+
+def test_an_expectation_of_etcd_on_talos_is_no_pass(world):
+    Installed(world, "talos")
+    declare(world, "e.yaml", "expectations: [{subject: etcd, setting: log-level, value: debug}]")
+    assert world.run("check").status == 3
+
+
 def test_a_drop_in_is_compared_on_a_flag_that_a_file_could_replace(world):
     Installed(world, "rke2")
     arguments = "kube-apiserver-arg: [oidc-client-id=shop]\nkube-scheduler-arg: [kube-api-qps=7]\n"

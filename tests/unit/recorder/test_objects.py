@@ -133,6 +133,15 @@ def test_what_a_broken_file_declared_does_not_turn_undeclared_and_the_rest_is_co
     assert "code/network.yaml:10" in only(found, kind="blind")["message"]
 
 
+def test_what_a_file_that_was_never_read_declares_is_not_undeclared_when_another_breaks_too(shop):
+    shop.cluster["governs"] = ["NetworkPolicy"]
+    declare(shop, access=[ROLE], network=[POLICY])
+    for name in ("network", "access"):
+        with (shop.folder / f"code/{name}.yaml").open("a") as file:
+            file.write("  - [\n")
+        assert named(shop.check()) == {("blind", "declared:code", None)}
+
+
 def test_a_file_that_was_emptied_by_accident_resolves_nothing(shop):
     declare(shop, access=[ROLE | {"rules": [SECRETS]}], network=[POLICY])
     shop.check()
