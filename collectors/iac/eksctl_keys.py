@@ -73,11 +73,13 @@ class Keys:
     def unread(self) -> list[str]:
         """One note for each key that was not read, however many entries of a list have it."""
         notes: dict[str, str] = {}
+        beside: dict[yamltext.Keys, list[str]] = {}
+        for *above, last in self.asked:
+            beside.setdefault(tuple(above), []).append(str(last))
         for found in self._unread(self.field):
             name = re.sub(r"\[\d+\]", "[]", found.name).replace(PLACEHOLDER, "…")
-            beside = [str(keys[-1]) for keys in self.asked if keys[:-1] == found.keys[:-1]]
             key = str(found.keys[-1])
-            hint = suggestion(key, difflib.get_close_matches(key, beside, cutoff=0.88))
+            hint = suggestion(key, difflib.get_close_matches(key, beside.get(found.keys[:-1], ()), cutoff=0.88))
             notes.setdefault(name, f"{found.where}: {name} is not compared.{hint}")
         return list(notes.values())
 

@@ -189,7 +189,7 @@ def _fargate(top: Keys) -> Iterator[Draft]:
 def _version(found: Field) -> str | None:
     if found.text() in _ANY_VERSION:
         return None
-    if not re.fullmatch(r"\d+\.\d\d+", found.text()):  # without quotes, 1.30 is the number 1.3
+    if not re.fullmatch(r"[0-9]+\.[0-9]{2,}", found.text()):  # without quotes, 1.30 is the number 1.3
         raise found.error('must be a version in quotes, such as "1.30".')
     return found.text()
 

@@ -5,13 +5,14 @@ It gives an expression as its constant value, or else as the names that it uses,
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import msgspec
 from msgspec import Raw, Struct
 
+from collectors.terraform.constraints import only_major
 from collectors.terraform.files import Top
-from collectors.terraform.hcl.sources import bounds
 from collectors.terraform.resource import Resource
 from schemas.objects.documents import UNKNOWN, holds_unknown
 from schemas.records import Json
@@ -27,7 +28,7 @@ _PROVIDER_KEYS = {
     "subscription_id": r"[0-9a-fA-F-]{36}",
     "project": None,
 }
-_DEEPEST = 20
+_MOST_NAMES = 200  # that are followed from one expression, since each can lead to several more
 
 
 class _Resource(Struct):
@@ -67,6 +68,7 @@ class _Scope:
     module: _Module
     inputs: dict[str, Json]  # expressions, in the terms of its caller
     caller: "_Scope | None" = None
+    _variables: dict[tuple[str, str], list[Json]] = field(default_factory=dict)
 
     def called(self, name: str, prefix: str) -> "_Scope":
         call = self.module.module_calls.get(name) or _Call()
@@ -77,22 +79,38 @@ class _Scope:
         if isinstance(expression, dict) and "constant_value" in expression:
             yield expression["constant_value"]
         for kind, name, _, key in _names(expression):
-            variable = self.module.variables.get(name, {})
-            if kind == "var" and not variable.get("sensitive"):
-                given = self.inputs.get(name, {"constant_value": variable.get("default")})
-                for value in (self.caller or self).values(given):
-                    yield value.get(key) if key and isinstance(value, dict) else value
-
-    def resources(self, expression: Json, depth: int = 0) -> Iterator[str]:
-        """The addresses that it uses, through variables and outputs."""
-        for kind, name, index, key in _names(expression) if depth < _DEEPEST else ():
             if kind == "var":
-                yield from self.caller.resources(self.inputs.get(name), depth + 1) if self.caller else ()
-            elif kind == "module":
-                inner = self.called(name, f"module.{name}{index}.")
-                yield from inner.resources(inner.module.outputs.get(key, {}).get("expression"), depth + 1)
-            else:
-                yield f"{self.prefix}{kind}.{name}{index}"
+                yield from self._variable(name, key)
+
+    def _variable(self, name: str, key: str) -> list[Json]:
+        """Each constant once, however many ways lead to it."""
+        if (name, key) not in self._variables:
+            variable = self.module.variables.get(name, {})
+            given = self.inputs.get(name, {"constant_value": variable.get("default")})
+            wholes = () if variable.get("sensitive") else (self.caller or self).values(given)
+            found = (value.get(key) if key and isinstance(value, dict) else value for value in wholes)
+            self._variables[name, key] = list({id(value): value for value in found}.values())
+        return self._variables[name, key]
+
+    def resources(self, expression: Json) -> set[str]:
+        """The addresses that it uses, through variables and outputs. None of them if there is too much to follow."""
+        found: set[str] = set()
+        seen: set[tuple[str, ...]] = set()
+        waiting = [(self, expression)]
+        while waiting and len(seen) <= _MOST_NAMES:
+            scope, expression = waiting.pop()
+            for kind, name, index, key in _names(expression):
+                if (step := (scope.prefix, kind, name, index, key)) in seen:
+                    continue
+                seen.add(step)
+                if kind == "module":
+                    inner = scope.called(name, f"module.{name}{index}.")
+                    waiting.append((inner, inner.module.outputs.get(key, {}).get("expression")))
+                elif kind != "var":
+                    found.add(f"{scope.prefix}{kind}.{name}{index}")
+                elif scope.caller:
+                    waiting.append((scope.caller, scope.inputs.get(name)))
+        return set() if waiting else found
 
 
 class Configuration:
@@ -122,13 +140,12 @@ class Configuration:
         # Before Terraform 1.2, the key is `module:aws` also where the module inherits its provider.
         key = block.provider_config_key
         provider = self._providers.get(key) or self._providers.get(key.rpartition(":")[2]) or _Provider()
-        low, high = bounds(provider.version_constraint)
         return replace(
             resource,
             written=written,
             references=references,
             provider=dict(self._provider(provider)),
-            provider_major=low[0] if low < high <= (low[0] + 1, 0, 0) else None,
+            provider_major=only_major(provider.version_constraint),
         )
 
     def _scope(self, address: str) -> tuple[_Scope, str]:
@@ -138,8 +155,8 @@ class Configuration:
         return scope, address
 
     def _target(self, scope: _Scope, expression: Json, index: str) -> str | None:
-        names = set(scope.resources(expression))
-        if _OWN_INDEX.intersection(expression.get("references", ())):
+        names = scope.resources(expression)
+        if _OWN_INDEX.intersection(_references(expression)):
             names = {name + index if name + index in self._instances else name for name in names}
         found = {address for name in names for address in self._instances.get(name, ())}
         return found.pop() if len(found) == 1 else None
@@ -155,11 +172,17 @@ class Configuration:
                     yield key, value
 
 
+def _references(expression: Json) -> list[str]:
+    listed = expression.get("references") if isinstance(expression, dict) else None
+    return [text for text in listed if isinstance(text, str)] if isinstance(listed, list) else []
+
+
 def _names(expression: Json) -> list[tuple[str, str, str, str]]:
     """Terraform lists each reference followed by its shorter forms, which are left out here."""
-    listed = expression.get("references") if isinstance(expression, dict) else None
-    texts = [text for text in listed if isinstance(text, str)] if isinstance(listed, list) else []
-    longest = [text for text in texts if not any(other.startswith((f"{text}.", f"{text}[")) for other in texts)]
+    texts = _references(expression)
+    ordered = sorted(texts, key=lambda text: text.replace("[", "\0").replace(".", "\0"))  # each before its longer forms
+    shorter = {text for text, other in pairwise(ordered) if other.startswith((f"{text}.", f"{text}["))}
+    longest = [text for text in texts if text not in shorter]
     matches = filter(None, map(_NAME.match, dict.fromkeys(longest)))
     return [(match[1], match[2], match[3] or "", match[4] or "") for match in matches]
 

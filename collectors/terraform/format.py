@@ -14,8 +14,8 @@ from collectors.terraform.configuration import Configuration
 from collectors.terraform.instances import Instance, Undecodable, instances
 from collectors.terraform.manifest import manifest_identity, manifest_object
 from collectors.terraform.resource import Form, Resource
-from collectors.terraform.resources import MANIFEST, PATCHES, TYPED
 from collectors.terraform.typed import typed_identity, typed_object
+from collectors.terraform.typed_attributes import MANIFEST, PATCHES, TYPED
 from schemas.errors import FileError
 from schemas.objects.documents import UNKNOWN
 from schemas.records import Json

@@ -29,11 +29,12 @@ def manifest_object(attributes: dict[str, Json]) -> dict[str, Json]:
 
 def manifest_identity(attributes: dict[str, Json]) -> dict[str, Json]:
     """Only what names the object."""
-    for source in (attributes.get("manifest"), attributes.get("object")):
-        if isinstance(source, dict) and isinstance(metadata := source.get("metadata"), dict):
-            named = {key: metadata.get(key) for key in ("name", "namespace")}
-            return {"apiVersion": source.get("apiVersion"), "kind": source.get("kind"), "metadata": named}
-    return {}
+    written = attributes.get("manifest")
+    source = written if written and isinstance(written, dict) else attributes.get("object")
+    if not (isinstance(source, dict) and isinstance(metadata := source.get("metadata"), dict)):
+        return {}
+    named = {key: metadata.get(key) for key in ("name", "namespace")}
+    return {"apiVersion": source.get("apiVersion"), "kind": source.get("kind"), "metadata": named}
 
 
 def _as_sent(written: Json, served: Json, keys: tuple[str, ...]) -> Json:

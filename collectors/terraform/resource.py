@@ -46,13 +46,14 @@ class Resource:
         for depth, key in enumerate(keys, 1):
             if value == UNKNOWN:
                 return UNKNOWN
-            if isinstance(value, list):
-                value = value[int(key)] if key.isdigit() and int(key) < len(value) else None
-            elif isinstance(value, dict):
+            is_index = key.isascii() and key.isdigit() and len(key) < 10
+            if isinstance(value, list) and is_index:
+                value = value[int(key)] if int(key) < len(value) else None
+            elif isinstance(value, dict) and not is_index:
                 if key not in value and self.form in ("terraform-state", "terraform-plan"):
                     return Missing.SCHEMA
                 value = value.get(key)
-            else:
+            else:  # not of the shape that the path expects, which is not the same as left out
                 return UNKNOWN
             if value is None:
                 return Missing.ATTRIBUTE if depth == len(keys) else Missing.BLOCK

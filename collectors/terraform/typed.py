@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from collectors.terraform.instances import Undecodable
-from collectors.terraform.resources import BOOKKEEPING, METADATA, Attribute, Typed
+from collectors.terraform.typed_attributes import BOOKKEEPING, METADATA, Attribute, Typed
 from schemas.objects import kinds
 from schemas.objects.documents import UNKNOWN
 from schemas.records import Json

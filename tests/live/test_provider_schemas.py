@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from collectors.terraform.clouds import aks, eks, gke, registry
+from collectors.terraform.clouds import eks_rows, registry
 from collectors.terraform.clouds.rows import NO_OPINION
 from collectors.terraform.resource import Resource
 from recorder.fixes.clouds import hcl
@@ -16,7 +16,7 @@ from tests.support.clouds.server import BARE_404, CloudServer
 from tests.support.world import cprec
 
 ROWS = [(mapped.type, row) for several in registry.MAPPED.values() for mapped in several for row in mapped.rows]
-UNVERIFIED = {name for module in (eks, gke, aks) for name in getattr(module, "UNVERIFIED", ())}
+UNVERIFIED = {f"aws_eks_cluster.{row.attribute}" for row in eks_rows.NEWER}
 AWKWARD_TEXTS = ["${a}", "$${a}", "$$${a}", "%{if a}", "%%{a}", "$", "$%{", 'a"\\', "\x1b[2J\n\u202e", "for", "é"]
 
 PROVIDERS = """

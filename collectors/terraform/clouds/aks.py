@@ -27,8 +27,6 @@ _CHILDREN = {
 }
 _VERSIONS = ("kubernetesVersion", "orchestratorVersion")
 _CHANNELS = ("automatic_upgrade_channel", "automatic_channel_upgrade")
-# What the rows' readers raise when a value has a shape that the provider would refuse.
-_MISSHAPEN = (AttributeError, KeyError, TypeError, ValueError)
 
 
 def statements(resources: Sequence[Resource], parsing: Parsing, notes: list[str]) -> Iterator[Statement]:
@@ -39,15 +37,8 @@ def statements(resources: Sequence[Resource], parsing: Parsing, notes: list[str]
         if owner is None:
             continue
         cluster = clusters.get(owner.address or "")
-        try:
-            found = [
-                statement(resource, _for_cluster(mapped, cluster), name, owner, parsing)
-                for mapped, name in _subjects(resource, notes)
-            ]
-        except _MISSHAPEN:
-            notes.append(f"{resource.at}: {resource.address} is not compared: it is not as the provider takes it.")
-            continue
-        yield from found
+        for mapped, name in _subjects(resource, notes):
+            yield statement(resource, _for_cluster(mapped, cluster), name, owner, parsing)
         if resource.type == SETTING.type:
             diagnostics.setdefault(owner.address or str(owner.place).lower(), (owner, []))[1].append(resource)
     for owner, settings in diagnostics.values():

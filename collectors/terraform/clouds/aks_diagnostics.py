@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from collectors.clouds.aks import logs
-from collectors.terraform.clouds.aks_rows import defaulting, is_true
-from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Row
+from collectors.terraform.clouds.aks_rows import defaulting
+from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Row, filled, is_true
 from collectors.terraform.resource import Resource
 from schemas.objects.documents import holds_unknown
 from schemas.records import Json
@@ -16,7 +16,7 @@ TYPE = "azurerm_monitor_diagnostic_setting"
 def _enabled(blocks: Json) -> list[str]:
     """Only the older `log` has `enabled`, and its state lists the categories that are off too."""
     on = (block for block in blocks if block.get("enabled") is None or is_true(block["enabled"]))
-    return [name for block in on if (name := block.get("category") or block.get("category_group"))]
+    return [str(name) for block in on if (name := block.get("category") or block.get("category_group"))]
 
 
 def _blocks(names: Json) -> Json:
@@ -35,7 +35,7 @@ SETTING = Mapped(
         defaulting("eventHubAuthorizationRuleId", "eventhub_authorization_rule_id", None),
         defaulting("eventHubName", "eventhub_name", None),
         defaulting("marketplacePartnerId", "partner_solution_id", None),
-        Row("logAnalyticsDestinationType", "log_analytics_destination_type", read=lambda kind: kind or NO_OPINION),
+        Row("logAnalyticsDestinationType", "log_analytics_destination_type", read=filled),
     ),
 )
 # A subset, because Azure Policy often adds a setting of its own.

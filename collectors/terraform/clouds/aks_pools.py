@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from collectors.terraform.clouds.aks_rows import CLUSTER_TYPE, computed, defaulting, is_true, textual
-from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Row
+from collectors.terraform.clouds.aks_rows import CLUSTER_TYPE, computed, defaulting, textual
+from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Row, is_true, strings
 from collectors.terraform.resource import Resource
 from schemas.objects.documents import UNKNOWN
 from schemas.records import Json
@@ -38,7 +38,7 @@ _SHARED = (
     Row(
         "nodeLabels",
         "node_labels",
-        read=lambda labels: {key: _label(value) for key, value in labels.items()} or NO_OPINION,
+        read=lambda labels: strings(labels) or NO_OPINION,
         match="subset",  # AKS adds its own
     ),
     textual(computed("upgradeSettings.maxSurge", "upgrade_settings.0.max_surge")),
@@ -108,7 +108,3 @@ def fitted(mapped: Mapped, resource: Resource) -> Mapped:
     elif not prefix and priority == "Spot":
         rows["nodeTaints"] = replace(rows["nodeTaints"], read=lambda taints: [*taints, _SPOT])
     return replace(mapped, rows=tuple(rows.values()))
-
-
-def _label(value: Json) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -3,16 +3,10 @@
 from dataclasses import replace
 from operator import not_
 
-from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Row
-from schemas import values
+from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Row, is_true
 from schemas.records import Json
 
 CLUSTER_TYPE = "azurerm_kubernetes_cluster"
-
-
-def is_true(value: Json) -> bool:
-    """Code may quote a switch."""
-    return values.normalise("bool", value) is True
 
 
 def computed(setting: str, attribute: str, *older: str) -> Row:

@@ -23,7 +23,6 @@ _CHILDREN = (
     (eks_rows.FARGATE, ("fargate_profile_name",)),
 )
 MAPPED: tuple[Mapped, ...] = (CLUSTER, LAUNCH_TEMPLATE, *(mapped for mapped, _ in _CHILDREN))
-UNVERIFIED = eks_rows.UNVERIFIED
 
 
 def statements(resources: Sequence[Resource], parsing: Parsing, notes: list[str]) -> Iterator[Statement]:

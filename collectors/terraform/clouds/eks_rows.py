@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from collectors.terraform.clouds import eks_values as values
-from collectors.terraform.clouds.eks_values import filled, or_none
-from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Row
+from collectors.terraform.clouds.eks_values import or_none
+from collectors.terraform.clouds.rows import NO_OPINION, Mapped, Row, filled, strings
 from collectors.terraform.resource import Resource
 from schemas.records import Json
 
@@ -23,7 +23,7 @@ def _optional(setting: str, attribute: str) -> Row:
 
 
 # Of provider releases after 6.46, and known from their documentation only.
-_NEWER = (
+NEWER = (
     _computed("resourcesVpcConfig.controlPlaneEgressMode", "vpc_config.0.control_plane_egress_mode"),
     _computed("kubeApiServerConfig.eventTtl", "kube_api_server_config.0.event_ttl"),
     _computed(
@@ -48,7 +48,6 @@ _NEWER = (
         "kube_controller_manager_config.0.pod_gc_controller_config.0.terminated_pod_gc_threshold",
     ),
 )
-UNVERIFIED = frozenset(f"aws_eks_cluster.{row.attribute}" for row in _NEWER)
 
 # `bootstrap_cluster_creator_admin_permissions` is missing on purpose: EKS does not say afterwards what it was.
 CLUSTER = Mapped(
@@ -83,7 +82,7 @@ CLUSTER = Mapped(
         Row("remoteNetworkConfig.remotePodNetworks", "remote_network_config.0.remote_pod_networks.0.cidrs", omitted=[]),
         Row("zonalShiftConfig.enabled", "zonal_shift_config.0.enabled", omitted=False),
         _computed("controlPlaneScalingConfig.tier", "control_plane_scaling_config.0.tier"),
-        *_NEWER,
+        *NEWER,
     ),
 )
 NODE_GROUP = Mapped(
@@ -100,7 +99,7 @@ NODE_GROUP = Mapped(
         _computed("subnets", "subnet_ids"),
         Row("scalingConfig.minSize", "scaling_config.0.min_size"),
         Row("scalingConfig.maxSize", "scaling_config.0.max_size"),
-        Row("labels", "labels", omitted={}, read=values.strings),
+        Row("labels", "labels", omitted={}, read=strings),
         Row("taints", "taint", omitted=[], read=values.taints),
         _optional("remoteAccess.ec2SshKey", "remote_access.0.ec2_ssh_key"),
         Row("remoteAccess.sourceSecurityGroups", "remote_access.0.source_security_group_ids", omitted=[]),
@@ -157,7 +156,7 @@ IDENTITY_PROVIDER = Mapped(
     (
         Row("oidc.issuerUrl", "oidc.0.issuer_url"),
         Row("oidc.clientId", "oidc.0.client_id"),
-        Row("oidc.requiredClaims", "oidc.0.required_claims", omitted={}, read=values.strings),
+        Row("oidc.requiredClaims", "oidc.0.required_claims", omitted={}, read=strings),
         _optional("oidc.usernameClaim", "oidc.0.username_claim"),
         _optional("oidc.usernamePrefix", "oidc.0.username_prefix"),
         _optional("oidc.groupsClaim", "oidc.0.groups_claim"),

@@ -2,23 +2,13 @@
 
 import json
 
-from collectors.terraform.clouds.rows import NO_OPINION
+from collectors.terraform.clouds.rows import NO_OPINION, filled, strings, text
 from schemas.records import Json
 from schemas.secrets import key_ids
 
 
-def filled(value: Json) -> Json:
-    """For an attribute that the provider computes: an empty one is never sent, and asks for nothing."""
-    return value or NO_OPINION
-
-
 def or_none(value: Json) -> Json:
     return value or None
-
-
-def text(value: Json) -> Json:
-    """As Terraform converts a number or a boolean where it wants a string."""
-    return json.dumps(value) if isinstance(value, int | float) else value
 
 
 def version(value: Json) -> Json:
@@ -30,10 +20,6 @@ def template_version(value: Json) -> Json:
     return NO_OPINION if str(value).startswith("$") else version(value)
 
 
-def strings(value: Json) -> Json:
-    return {key: text(item) for key, item in value.items() if item is not None} if isinstance(value, dict) else value
-
-
 def taints(blocks: Json) -> Json:
     return _items(blocks, ("key", "value", "effect"))
 
@@ -43,11 +29,8 @@ def selectors(blocks: Json) -> Json:
 
 
 def _items(blocks: Json, keys: tuple[str, ...]) -> Json:
-    if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
-        return NO_OPINION
-    return [
-        {key: strings(text(block[key])) for key in keys if block.get(key) not in (None, "", {})} for block in blocks
-    ]
+    items = [{key: block[key] for key in keys if block.get(key) not in (None, "", {})} for block in blocks]
+    return [{key: (strings if key == "labels" else text)(value) for key, value in item.items()} for item in items]
 
 
 def configuration_text(value: Json) -> Json:

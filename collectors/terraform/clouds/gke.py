@@ -9,7 +9,7 @@ import msgspec
 from collectors.context import Parsing
 from collectors.iac.model import Statement
 from collectors.terraform.clouds import gke_cluster, gke_pool
-from collectors.terraform.clouds.rows import Mapped, Owner, statement
+from collectors.terraform.clouds.rows import Mapped, Owner, is_true, statement
 from collectors.terraform.resource import Missing, Resource
 from schemas import paths
 from schemas.objects.documents import UNKNOWN
@@ -89,7 +89,7 @@ def _pool_name(resource: Resource, block: str) -> str | None:
 
 def _own_pools(cluster: Resource, notes: list[str]) -> Iterator[tuple[str, Mapped]]:
     """Those that the cluster's resource is responsible for."""
-    if cluster.get("enable_autopilot") is True:
+    if is_true(cluster.get("enable_autopilot")):
         return
     removal, blocks = cluster.get("remove_default_node_pool"), cluster.get("node_pool")
     keeps_first = isinstance(removal, Missing) or removal in (False, "false")

@@ -2,7 +2,7 @@
 
 from collectors.terraform.clouds import gke_values as values
 from collectors.terraform.clouds.gke_values import in_block, read_only_port
-from collectors.terraform.clouds.rows import Row
+from collectors.terraform.clouds.rows import Row, filled
 
 _IP = "controlPlaneEndpointsConfig.ipEndpointsConfig"
 _DNS = "controlPlaneEndpointsConfig.dnsEndpointConfig"
@@ -111,7 +111,7 @@ ROWS = (
     ),
     Row("network", "network", read=values.last_name),
     Row("subnetwork", "subnetwork", read=values.last_name),
-    Row("defaultMaxPodsConstraint.maxPodsPerNode", "default_max_pods_per_node", read=values.if_given),
+    Row("defaultMaxPodsConstraint.maxPodsPerNode", "default_max_pods_per_node", read=filled),
     Row("monitoringConfig.componentConfig.enableComponents", "monitoring_config.0.enable_components", match="subset"),
     Row("resourceLabels", "resource_labels", read=values.own_labels, match="subset"),
     Row(

@@ -2,7 +2,7 @@
 
 from collectors.terraform.clouds import gke_values as values
 from collectors.terraform.clouds.gke_values import in_block, read_only_port
-from collectors.terraform.clouds.rows import NO_OPINION, Row
+from collectors.terraform.clouds.rows import NO_OPINION, Row, filled, strings
 from collectors.terraform.resource import Resource
 from schemas.records import Json
 
@@ -51,11 +51,11 @@ def _managed(resource: Resource) -> Json:
 
 def _legacy_endpoints(metadata: Json) -> Json:
     """The other keys can hold secrets."""
-    return values.text(metadata[_LEGACY]) if _LEGACY in metadata else NO_OPINION
+    return strings(metadata).get(_LEGACY, NO_OPINION)
 
 
 ROWS = (
-    *(Row(setting, attribute, read=values.if_given) for setting, attribute in _COMPUTED.items()),
+    *(Row(setting, attribute, read=filled) for setting, attribute in _COMPUTED.items()),
     *(in_block(f"autoscaling.{key}", f"autoscaling.0.{name}", read=values.nonzero) for key, name in _LIMITS.items()),
     *(
         in_block(f"config.kubeletConfig.{key}", f"{_KUBELET}.0.{name}", read=values.nonzero)
@@ -79,13 +79,13 @@ ROWS = (
     in_block(
         "config.linuxNodeConfig.sysctls",
         f"{_NODE}.linux_node_config.0.sysctls",
-        read=lambda sysctls: {name: values.text(value) for name, value in (sysctls or {}).items()},
+        read=strings,
     ),
     Row(
         "config.sandboxConfig.type",
         f"{_NODE}.sandbox_config.0.type",
         older=(f"{_NODE}.sandbox_config.0.sandbox_type",),  # google-beta's
-        read=values.if_given,
+        read=filled,
     ),
     Row("config.labels", f"{_NODE}.labels", read=values.own_labels, match="subset"),
     Row("config.resourceLabels", f"{_NODE}.resource_labels", read=values.own_labels, match="subset"),

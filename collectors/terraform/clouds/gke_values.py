@@ -1,8 +1,9 @@
 """How the google provider's spellings become the API's, and back."""
 
-from collectors.terraform.clouds.rows import NO_OPINION, Row
+from collectors.terraform.clouds.rows import NO_OPINION, Row, is_true, strings, text
 from schemas import times
 from schemas.records import Json
+from schemas.values import normalise
 
 
 def in_block(setting: str, attribute: str, omitted: Json = None, **options: Json) -> Row:
@@ -20,16 +21,12 @@ def read_only_port(setting: str, block: str) -> Row:
 
 
 def negated(value: Json) -> bool:
-    return not value
+    return not is_true(value)
 
 
 def nonzero(value: Json) -> Json:
     """The API leaves out what a state has as 0."""
     return None if value in (0, "0") else value
-
-
-def if_given(value: Json) -> Json:
-    return value or NO_OPINION
 
 
 def last_name(link: Json) -> Json:
@@ -43,12 +40,7 @@ def version(text: Json) -> Json:
 
 def own_labels(labels: Json) -> Json:
     """Google adds, changes and removes those of its own."""
-    return {key: text(value) for key, value in (labels or {}).items() if not key.startswith("goog-")}
-
-
-def text(value: Json) -> str:
-    """As Terraform converts a value for a map of strings."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return {key: value for key, value in strings(labels).items() if not key.startswith("goog-")}
 
 
 def instant(value: Json) -> Json:
@@ -58,7 +50,7 @@ def instant(value: Json) -> Json:
 
 
 def exclusions(blocks: Json) -> Json:
-    return {block.get("exclusion_name"): _exclusion(block) for block in blocks or ()}
+    return {str(block["exclusion_name"]): _exclusion(block) for block in blocks or ()}
 
 
 def _exclusion(block: Json) -> Json:
@@ -79,7 +71,7 @@ def taints(blocks: Json) -> Json:
 
 
 def binary_authorization(value: Json) -> Json:
-    return {True: "PROJECT_SINGLETON_POLICY_ENFORCE", False: "DISABLED"}.get(value, value)
+    return {True: "PROJECT_SINGLETON_POLICY_ENFORCE", False: "DISABLED"}.get(normalise("bool", value), value)
 
 
 def unwritable(value: Json) -> Json:

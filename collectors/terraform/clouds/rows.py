@@ -1,5 +1,6 @@
 """How an attribute becomes a setting, whichever form of code holds it."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -11,8 +12,9 @@ from schemas import paths
 from schemas.clouds import subjects
 from schemas.clouds.subjects import RESOURCE, Provider
 from schemas.clouds.values import spelled
-from schemas.objects.documents import holds_unknown
+from schemas.objects.documents import UNKNOWN, holds_unknown
 from schemas.records import Document, Json, Origin
+from schemas.values import normalise
 
 
 class Silence(Enum):
@@ -21,6 +23,26 @@ class Silence(Enum):
 
 
 NO_OPINION = Silence.NO_OPINION
+
+
+def filled(value: Json) -> Json:
+    """For an attribute that the provider computes: an empty one is never sent, and asks for nothing."""
+    return value or NO_OPINION
+
+
+def is_true(value: Json) -> bool:
+    """Code may quote a switch."""
+    return normalise("bool", value) is True
+
+
+def text(value: Json) -> Json:
+    """As Terraform converts a number or a boolean where it wants a string."""
+    return json.dumps(value) if isinstance(value, int | float) else value
+
+
+def strings(value: Json) -> Json:
+    """A map of strings, in which a null leaves the key out."""
+    return {key: text(item) for key, item in (value or {}).items() if item is not None}
 
 
 def _unchanged(value: Json) -> Json:
@@ -66,14 +88,12 @@ def statement(
     locations, inputs, unknown = {}, {}, []
     for row in mapped.rows:
         path, value, origin = _attribute(resource, row)
-        if row.presence and isinstance(value, list):
-            value = bool(value)
-        if holds_unknown(value):
+        if (value := _setting(row, value)) is UNKNOWN:
             # A plan does not know yet what the provider computes, and nobody has written that anywhere.
             if resource.form != "terraform-plan" or origin == "file":
                 unknown.append(row.setting)
                 locations[row.setting] = resource.place(path)
-        elif value is not NO_OPINION and (value := row.read(value)) is not NO_OPINION:
+        elif value is not NO_OPINION:
             settings[row.setting] = spelled(table.spec(mapped.kind, row.setting), value)
             origins[row.setting], locations[row.setting] = origin, resource.place(path)
         if source := nearest(resource.inputs, path):
@@ -100,6 +120,17 @@ def statement(
         facts={key: fact for key, fact in facts.items() if fact},
     )
     return Statement(subjects.subject(owner.provider, mapped.kind, name), RESOURCE, document)
+
+
+def _setting(row: Row, value: Json) -> Json:
+    if row.presence and isinstance(value, list):
+        value = bool(value)
+    if holds_unknown(value):
+        return UNKNOWN
+    try:
+        return value if value is NO_OPINION else row.read(value)
+    except (AttributeError, KeyError, TypeError, ValueError):  # a shape that the provider would refuse
+        return UNKNOWN
 
 
 def _attribute(resource: Resource, row: Row) -> tuple[str, Json, Origin]:

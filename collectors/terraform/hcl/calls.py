@@ -9,7 +9,6 @@ from collectors.terraform.hcl.syntax import Block, fault
 from collectors.terraform.hcl.values import NOT_KNOWN, Partial, Uncertain, Value
 from collectors.terraform.modules import eks
 from collectors.terraform.modules.call import Call, Expansion
-from schemas import paths
 
 MAX_DEPTH = 20
 _NOT_INPUTS = ("source", "version", "count", "for_each", "providers", "depends_on")
@@ -70,7 +69,8 @@ def expansion_of(call: Instance) -> Expansion:
 def _expansion(call: Instance) -> Expansion:
     scope, block = call.scope, call.block
     given = {name: call.argument(name) or NOT_KNOWN for name in block.attributes if name not in _NOT_INPUTS}
-    found = {paths.join(keys): each for name in given for keys, each in values.descendants(given[name], (name,))}
+    inside = (pair for name in given for pair in values.descendants(given[name], (name,)))
+    found = {scope.run.budget.path(keys, block.at): each for keys, each in inside}
     scope.run.budget.spend(100 + len(found), block.at)
     source, constraint = source_of(scope, block), _word(scope, block, "version")
     installed = scope.run.downloads.find(key_of(scope, block), source, constraint)
@@ -79,7 +79,7 @@ def _expansion(call: Instance) -> Expansion:
         Call(
             address=call.address,
             source=source,
-            version=(installed.version if installed else None) or constraint or sources.ref_of(source),
+            version=(installed.version if installed else None) or constraint,
             at=block.at,
             inputs={name: values.plain(value) for name, value in given.items()},
             places={path: value.at for path, value in found.items() if value.at},

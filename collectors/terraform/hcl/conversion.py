@@ -34,6 +34,8 @@ def _converted(value: Value, kind: Node, constant: Callable[[Node], Value]) -> V
     if name in _PRIMITIVES:
         return value.holding(_PRIMITIVES[name](value))
     if name == "object" and arguments[0].kind == "object":
+        if not all(key.kind == "literal" and isinstance(key.parts[0], str) for key, _ in arguments[0].parts):
+            raise Uncertain
         found = {key.parts[0]: _attribute(value, key.parts[0], inner, constant) for key, inner in arguments[0].parts}
         return value.holding(found)._replace(is_map=False)
     if name == "tuple" and arguments[0].kind == "tuple" and len(items(value)) == len(arguments[0].parts):
@@ -55,7 +57,7 @@ def _attribute(value: Value, name: str, kind: Node, constant: Callable[[Node], V
 
 
 def to_list(value: Value) -> Value:
-    return value.holding(unified(values.in_order(value)))._replace(is_set=False)
+    return value.holding(unified(items(value)))._replace(is_set=False)
 
 
 def to_map(value: Value) -> Value:

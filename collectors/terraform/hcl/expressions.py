@@ -2,29 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from collectors.terraform.hcl import values
+from collectors.terraform.hcl.budget import Budget
 from collectors.terraform.hcl.conversion import unified
 from collectors.terraform.hcl.functions import FUNCTIONS
-from collectors.terraform.hcl.syntax import Node, fault
-from collectors.terraform.hcl.values import NOT_KNOWN, Invalid, Uncertain, Value, made, text, truth
+from collectors.terraform.hcl.syntax import Node
+from collectors.terraform.hcl.values import NOT_KNOWN, Invalid, Uncertain, Value, gathered, made, text, truth
 
 Names = Mapping[str, Value]  # those of loops, `each` and `count`
-MAX_STEPS = 1_000_000
-
-
-@dataclass
-class Budget:
-    """The work that one root module may take."""
-
-    spent: int = 0
-
-    def spend(self, steps: int, at: str) -> None:
-        self.spent += steps
-        if self.spent > MAX_STEPS:
-            raise fault(at, "the module expands to too much to work out. Declare its state or a plan instead.")
 
 
 def evaluate(node: Node, lookup: Callable[[str], Value], names: Names, budget: Budget) -> Value:
@@ -65,16 +52,13 @@ class Evaluation:
         return names[name] if name in names else self._lookup(name)
 
     def _tuple(self, names: Names, *nodes: Node) -> list[Value]:
-        return [self.of(node, names) for node in nodes]
+        return gathered(self.of(node, names) for node in nodes)
 
     def _object(self, names: Names, *pairs: tuple[Node, Node]) -> dict[str, Value]:
         return {text(self.of(key, names)): self.of(value, names) for key, value in pairs}
 
     def _template(self, names: Names, *nodes: Node) -> str:
-        parts = self._tuple(names, *nodes)
-        if sum(part.size for part in parts) > values.MAX_SIZE:
-            raise Uncertain
-        return "".join(map(text, parts))
+        return "".join(map(text, self._tuple(names, *nodes)))
 
     def _index(self, names: Names, collection: Node, key: Node) -> Value:
         value = self.of(collection, names)
@@ -90,7 +74,7 @@ class Evaluation:
         if value.data is ...:
             raise Uncertain
         if isinstance(value.data, list):
-            return [self.of(each_item, {**names, "*": item}) for _, item in values.pairs(value)]
+            return gathered(self.of(each_item, {**names, "*": item}) for item in value.data)
         return [] if value.data is None else [self.of(each_item, {**names, "*": value})]
 
     def _conditional(self, names: Names, condition: Node, yes: Node, no: Node) -> Value:
@@ -123,10 +107,14 @@ class Evaluation:
     ) -> Any:
         results: list[Value] = []
         groups: dict[str, list[Value]] = {}
+        size = 0
         for its_key, item in values.pairs(self.of(collection, names)):
             inner = {**names, key_name or name: its_key, name: item}
             if condition is None or truth(self.of(condition, inner)):
-                (groups.setdefault(text(self.of(key, inner)), []) if key else results).append(self.of(value, inner))
+                into = groups.setdefault(text(self.of(key, inner)), []) if key else results
+                into.append(self.of(value, inner))
+                if (size := size + into[-1].size) > values.MAX_SIZE:
+                    raise Uncertain
         if key is None or grouped:
             return groups if grouped else results
         if any(len(group) > 1 for group in groups.values()):
@@ -143,7 +131,8 @@ class Evaluation:
             arguments += [item for _, item in values.pairs(arguments.pop())]
         if name not in FUNCTIONS:
             raise Uncertain
-        self._budget.spend(sum(each.size for each in arguments) // 16, nodes[0].at if nodes else "")
+        if nodes:
+            self._budget.spend(sum(each.size for each in arguments) // 16, nodes[0].at)
         try:
             result = FUNCTIONS[name](*arguments)
         except (TypeError, ValueError, ArithmeticError):  # arguments that this version of it does not take

@@ -137,7 +137,8 @@ class _Reader:
             elif step.data == "braces_index":
                 node = Node("index", node.at, (node, self.expression(inner[0])))
             else:
-                node = Node("index", node.at, (node, Node("literal", node.at, (self._word(step).lstrip(". \t"),))))
+                key = self._word(inner[0]) if inner else str(step.children[-1])
+                node = Node("index", node.at, (node, Node("literal", node.at, (key,))))
         return node
 
     def _label(self, tree: Any) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from collectors.terraform.constraints import only_major
 from collectors.terraform.hcl.names import LOCK
 from collectors.terraform.hcl.scope import Scope
-from collectors.terraform.hcl.sources import bounds
 from collectors.terraform.hcl.syntax import Block, Node, traversal
 from schemas.records import Json
 
@@ -35,14 +35,9 @@ def major(scope: Scope, name: str) -> int | None:
     name, run = name.partition(".")[0], scope.run
     if LOCK in run.disk.contents(run.root).files:
         for block in run.disk.parsed(run.disk.find(run.root, LOCK)).inner("provider"):
-            if "".join(block.labels).endswith(f"/{name}") and (locked := _major(str(block.literal("version")))):
+            if "".join(block.labels).endswith(f"/{name}") and (locked := only_major(str(block.literal("version")))):
                 return locked
-    return _major(",".join(_constraints(scope, name)))
-
-
-def _major(constraint: str) -> int | None:
-    low, high = bounds(constraint)
-    return low[0] if low < high <= (low[0] + 1, 0, 0) else None
+    return only_major(",".join(_constraints(scope, name)))
 
 
 def _constraints(scope: Scope, name: str) -> Iterator[str]:

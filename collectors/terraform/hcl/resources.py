@@ -19,7 +19,7 @@ def resource_of(instance: Instance) -> Resource:
     scope.run.budget.spend(body.size, block.at)
     attributes = values.plain(body)
     forget_ignored(block, attributes)
-    found = {paths.join(keys): value for keys, value in values.descendants(body) if keys}
+    found = {scope.run.budget.path(keys, block.at): value for keys, value in values.descendants(body) if keys}
     provider = providers.provider_of(block)
     return Resource(
         type=block.labels[0],

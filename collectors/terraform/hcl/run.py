@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from collectors.iac.entries import Listed
+from collectors.terraform.hcl.budget import Budget
 from collectors.terraform.hcl.disk import Disk
-from collectors.terraform.hcl.expressions import Budget
 from collectors.terraform.hcl.module import Module, load
 from collectors.terraform.hcl.sources import Downloads
 from collectors.terraform.hcl.variables import Given, inputs_of

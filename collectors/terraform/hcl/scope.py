@@ -14,9 +14,9 @@ from collectors.terraform.hcl.module import Module
 from collectors.terraform.hcl.run import Run
 from collectors.terraform.hcl.syntax import Block, Node
 from collectors.terraform.hcl.values import NOT_KNOWN, Invalid, Partial, Uncertain, Value, made, plain
-from schemas import paths
 
 MAX_INSTANCES = 5000
+_LONGEST_ADDRESS = 2000  # each is repeated for all that its module holds
 
 
 @dataclass(frozen=True)
@@ -69,17 +69,20 @@ class Scope:
         keys: list[tuple[str | int, Names]]
         try:
             if node := block.attributes.get("count"):
-                count = min(values.whole(self.value(node)), MAX_INSTANCES + 1)
+                if not 0 <= (count := values.whole(self.value(node))) <= MAX_INSTANCES:
+                    return None
                 keys = [(n, {"count": made({"index": n}, node.at)}) for n in range(count)]
             elif node := block.attributes.get("for_each"):
-                each = values.pairs(self.value(node))
+                each = values.pairs(collection := self.value(node))
+                if each and isinstance(collection.data, list) and not collection.is_set:
+                    return None  # an error, or a set by the type of something that is not known
                 keys = [(values.text(key), {"each": made({"key": key, "value": item})}) for key, item in each]
             else:
                 return [Instance(self, block, address)]
         except (Invalid, Uncertain):
             return None
         self.run.budget.spend(10 * len(keys), node.at)
-        if len(keys) > MAX_INSTANCES:
+        if len(keys) > MAX_INSTANCES or any(len(address) + len(str(key)) > _LONGEST_ADDRESS for key, _ in keys):
             return None
         return [Instance(self, block, f"{address}[{_spelled(key)}]", key, names) for key, names in keys]
 
@@ -120,7 +123,7 @@ class Scope:
             defaulted = given is None or (given.data is None and value.data is not None)
             # A downloaded module's default is changed in the call, and not where it is written.
             at = self.call.block.at if defaulted and self.installed and not self.call.scope.installed else ""
-            return _through_input(value, (name,), defaulted, at)
+            return _through_input(value, (name,), defaulted, at, partial(self.run.budget.path, at=block.at))
         inputs = self.run.inputs
         value = self._fitted(block, inputs.values.get(name))
         if name in inputs.values and not value.at:  # it is in the config
@@ -151,9 +154,11 @@ def _is_secret(block: Block) -> bool:
     return any(name in block.attributes and block.literal(name) is not False for name in ("sensitive", "ephemeral"))
 
 
-def _through_input(value: Value, keys: tuple[str, ...], defaulted: bool, at: str) -> Value:
-    value = values.with_children(value, lambda key, item: _through_input(item, (*keys, key), defaulted, at))
-    return value._replace(input=paths.join(keys), defaulted=defaulted or value.defaulted, at=at or value.at)
+def _through_input(
+    value: Value, keys: tuple[str, ...], defaulted: bool, at: str, path: Callable[[tuple[str, ...]], str]
+) -> Value:
+    value = values.with_children(value, lambda key, item: _through_input(item, (*keys, key), defaulted, at, path))
+    return value._replace(input=path(keys), defaulted=defaulted or value.defaulted, at=at or value.at)
 
 
 def _attributes_of(resource: Instance) -> Value:

@@ -58,12 +58,14 @@ def made(data: Any, at: str = "") -> Value:
         return data
     size = 1
     if isinstance(data, list):
-        data = [made(item, at) for item in data]
+        data = gathered(made(item, at) for item in data)
         size += sum(item.size for item in data)
     elif isinstance(data, dict):
         data = {key: made(data[key], at) for key in sorted(data)}
         size += sum(item.size + len(key) // 16 for key, item in data.items())
     elif isinstance(data, str):
+        if not data.isascii() and any(len(run) > 1000 for run in re.findall(r"[^\0-\x7f]+", data)):
+            raise Uncertain  # putting a run of accents in order takes quadratic time
         data = unicodedata.normalize("NFC", data)
         size += len(data) // 16
     elif isinstance(data, int | Fraction) and not isinstance(data, bool):
@@ -73,6 +75,16 @@ def made(data: Any, at: str = "") -> Value:
     if size > MAX_SIZE:
         raise Uncertain
     return Value(data, at, size=size)
+
+
+def gathered(several: Iterable[Value]) -> list[Value]:
+    """Gives up as soon as they are too large together, before the rest are made."""
+    found, size = [], 0
+    for each in several:
+        if (size := size + each.size) > MAX_SIZE:
+            raise Uncertain
+        found.append(each)
+    return found
 
 
 def at_least(attributes: Mapping[str, Value]) -> Partial:
@@ -190,10 +202,6 @@ def pairs(value: Value) -> list[tuple[Value, Value]]:
     if isinstance(value.data, dict):
         return [(Value(key, item.at), item) for key, item in value.data.items()]
     return [(item if value.is_set else Value(n, item.at), item) for n, item in enumerate(items(value))]
-
-
-def in_order(value: Value) -> list[Value]:
-    return [item for _, item in pairs(value)] if items(value) else []
 
 
 def picked(value: Value, key: Value) -> Value:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from collectors.iac.entries import Listed
+from collectors.terraform.hcl.budget import Budget
 from collectors.terraform.hcl.disk import Disk
-from collectors.terraform.hcl.expressions import Budget, constant
+from collectors.terraform.hcl.expressions import constant
 from collectors.terraform.hcl.names import VALUES, code_files, loaded_by_itself
 from collectors.terraform.hcl.syntax import broken
 from collectors.terraform.hcl.values import NOT_KNOWN, Uncertain, Value, made, parsed_number

@@ -11,7 +11,7 @@ from schemas.records import Json
 class Call:
     address: str  # such as `module.eks` or `module.platform.module.eks["blue"]`
     source: str
-    version: str | None  # the installed one, else the constraint or the source's `ref`
+    version: str | None  # the installed one, else the constraint
     at: str  # path:line
     inputs: dict[str, Json]  # those that are given, with UNKNOWN for any value or item that cannot be known
     # By an input's path, as `schemas.paths.join` spells it: where its value is written, and which resource it names.
@@ -25,7 +25,5 @@ class Expansion:
     """What the module would make."""
 
     resources: list[Resource] = field(default_factory=list)
-    outputs: dict[str, tuple[str, str]] = field(
-        default_factory=dict
-    )  # each is an attribute of the resource at an address
+    outputs: dict[str, tuple[str, str]] = field(default_factory=dict)  # each is a resource's address and attribute
     notes: list[str] = field(default_factory=list)

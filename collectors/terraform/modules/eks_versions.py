@@ -2,7 +2,7 @@
 
 import re
 
-from collectors.terraform.hcl.sources import bounds
+from collectors.terraform.constraints import bounds
 from collectors.terraform.modules.call import Call
 from collectors.terraform.modules.eks_data import SIGNS
 

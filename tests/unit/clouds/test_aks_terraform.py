@@ -277,6 +277,7 @@ def test_what_cannot_be_named_tied_or_read_is_noted(world, corp):
     world.declare("infra/main.tf", CODE.replace('= "system"', "= data.external.pool.result.name"))
     told = " ".join(world.run("declared", world.folder / "terraform.tfstate", world.folder / "infra").err.split())
     assert "`kubernetes_cluster_id` names no known cluster" in told
-    assert f"{AUDIT} is not compared" in told
+    rows = world.run("declared", world.folder / "terraform.tfstate", "--format", "json").json
+    assert [row["setting"] for row in rows if row["unknown"]] == ["logs"]
     assert f"the default_node_pool of {CLUSTER} is not compared" in told
     assert "setting.vault" not in told

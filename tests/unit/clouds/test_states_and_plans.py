@@ -144,3 +144,32 @@ def test_a_sensitive_value_is_no_opinion_and_is_said_to_be(declared):
 def test_a_cloud_resource_that_does_not_decode_fails_the_file(declared):
     result = declared(stored("hunter2"))
     assert result.status == 2 and "aws_eks_cluster.a cannot be read" in result.err and "hunter2" not in result.err
+
+
+def test_a_variable_that_many_ways_lead_to_is_followed_once():
+    both = uses("var.a", "var.b")
+    cluster = {"address": "aws_eks_cluster.c", "expressions": {"version": both, "²": {"references": 1}}}
+    module = {"resources": [cluster]}
+    for _ in range(40):
+        module = {"module_calls": {"m": {"expressions": {"a": both, "b": both}, "module": module}}}
+    module["module_calls"]["m"]["expressions"] = {"a": constant("1.33"), "b": uses("aws_eks_cluster.other.version")}
+    plan = {"configuration": {"root_module": module}}
+    found = explained(plan, "module.m." * 40 + "aws_eks_cluster.c", ["aws_eks_cluster.other"])
+    assert "version" in found.written and found.references == {"version": "aws_eks_cluster.other"}
+
+
+def test_gke_switches_may_be_quoted_and_a_misshapen_value_is_unknown(tmp_path):
+    (tmp_path / "main.tf").write_text("""
+        resource "google_container_cluster" "c" {
+          name            = "shop"
+          resource_labels = "none"
+          private_cluster_config { enable_private_endpoint = "false" }
+          binary_authorization { enabled = "true" }
+          node_config { labels = { a = true, b = null } }
+        }
+    """)
+    rows = cprec("--db", tmp_path / "unused.db", "declared", tmp_path / "main.tf", "--format", "json").json
+    found = {row["setting"]: "unknown" if row["unknown"] else row["value"] for row in rows}
+    assert found["controlPlaneEndpointsConfig.ipEndpointsConfig.enablePublicEndpoint"] is True
+    assert found["binaryAuthorization.evaluationMode"] == "PROJECT_SINGLETON_POLICY_ENFORCE"
+    assert (found["resourceLabels"], found["config.labels"]) == ("unknown", {"a": "true"})

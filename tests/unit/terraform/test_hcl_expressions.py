@@ -1,5 +1,6 @@
 import pytest
 
+from collectors.terraform.hcl import budget
 from schemas.errors import FileError
 from schemas.objects.documents import UNKNOWN, holds_unknown
 from tests.support.hcl import EXPRESSIONS, as_outputs, outputs, write
@@ -64,6 +65,29 @@ def test_a_value_that_doubles_again_and_again_becomes_unknown(tmp_path, twice):
     start = f'"{"9" * 50}"'
     found = values_of(tmp_path, ["local.l18"], f"locals {{\nl0 = {start}\n{chain}}}\n")["local.l18"]
     assert holds_unknown(found)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        'regex("((a{1000}){1000}){1000}", "a")',
+        f'regex("{"(" * 40}a{"+)" * 40}", "a")',
+        f'formatlist("{"%[2]s" * 600}%[1]s", range(1000), "{"a" * 4000}")',
+        "setproduct(range(1000), range(1000), range(1000))",
+        f'[for a in range(1000) : "${{a}}{"a" * 50_000}"]',
+        "sum([for n in range(1, 1000) : 1 / n])",
+        '"a' + "\u0301\u0316" * 1000 + '"',
+    ],
+    ids=lambda expression: expression[:12],
+)
+def test_what_would_take_too_long_or_too_much_memory_is_unknown(tmp_path, expression):
+    assert values_of(tmp_path, [expression]) == {expression: UNKNOWN}
+
+
+def test_slow_steps_are_limited_by_the_time_that_they_take(tmp_path, monkeypatch):
+    monkeypatch.setattr(budget, "MAX_SECONDS", -1)
+    with pytest.raises(FileError, match=r"^main\.tf:2: the module expands to too much"):
+        values_of(tmp_path, ["1"])
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from collectors.terraform.hcl import expressions
+from collectors.terraform.hcl import budget
 from collectors.terraform.hcl.disk import Disk
 from collectors.terraform.hcl.root import evaluate_root
 from collectors.terraform.hcl.variables import Given
@@ -229,7 +229,36 @@ def test_recursion_and_expansion_end_in_an_error(evaluated, monkeypatch):
     chain = "".join(f"l{n} = local.l{n + 1}\n" for n in range(400))
     with pytest.raises(FileError, match="nested too deeply"):
         evaluated(f'locals {{\n{chain}}}\nresource "aws_eks_cluster" "a" {{ name = local.l0 }}')
-    monkeypatch.setattr(expressions, "MAX_STEPS", 20_000)
+    monkeypatch.setattr(budget, "MAX_STEPS", 20_000)
     loops = "[for a in range(999) : length([for b in range(999) : length([for c in range(999) : 1])])]"
     with pytest.raises(FileError, match=r"main.tf:1: the module expands to too much"):
         evaluated(f'resource "aws_eks_cluster" "a" {{ name = {loops} }}')
+
+
+@pytest.mark.parametrize(
+    "repeat", ["count = -1", 'for_each = true ? ["a"] : var.open', "for_each = { (var.long) = 1 }"]
+)
+def test_instances_that_cannot_be_told_are_noted_and_not_taken_for_none(evaluated, repeat):
+    variables = f'variable "open" {{}}\nvariable "long" {{ default = "{"a" * 2000}" }}\n'
+    result = evaluated(f'{variables}resource "aws_eks_addon" "a" {{ {repeat} }}')
+    assert not result.resources and "no opinion on aws_eks_addon.a" in result.notes[0]
+
+
+def test_a_long_key_is_paid_for_with_every_item_beneath_it(evaluated):
+    with pytest.raises(FileError, match="expands to too much"):
+        evaluated(f'resource "aws_eks_addon" "a" {{ tags = {{ {"a" * 200_000} = range(1000) }} }}')
+
+
+def test_a_block_that_is_written_as_an_attribute_is_unknown_and_not_left_out(resources):
+    found = resources('resource "aws_eks_cluster" "a" { vpc_config = { endpoint_public_access = false } }')
+    assert found["aws_eks_cluster.a"].get("vpc_config.0.endpoint_public_access") == UNKNOWN
+
+
+def test_lookup_gives_its_default_for_an_output_that_a_module_lacks(resources):
+    main = 'module "m" { source = "./m" }\nresource "aws_eks_addon" "a" { v = lookup(module.m, "no", 1) }'
+    assert resources({"main.tf": main, "m/main.tf": "locals {}"})["aws_eks_addon.a"].get("v") == 1
+
+
+def test_a_type_with_a_number_for_a_key_gives_no_value(resources):
+    main = 'variable "v" {\ntype = object({ 1 = optional(any) })\ndefault = {}\n}\n'
+    assert resources(main + 'resource "aws_eks_addon" "a" { v = var.v }')["aws_eks_addon.a"].get("v") == UNKNOWN

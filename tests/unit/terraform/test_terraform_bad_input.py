@@ -159,3 +159,10 @@ def test_junk_in_one_resource_costs_at_most_that_object(recorded, read):
         assert declaration.statements[-1].subject == "Namespace/fine"
 
     check()
+
+
+def test_a_name_in_sensitive_metadata_is_not_taken_from_the_served_object(read):
+    body = {"value": {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "hush"}}, "type": []}
+    marks = [path("manifest", "metadata")]
+    declaration = read(state(resource("manifest", "n", {"manifest": body, "object": body}, sensitive_attributes=marks)))
+    assert not declaration.statements and "hush" not in repr(declaration)

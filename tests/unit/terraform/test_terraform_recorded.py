@@ -6,7 +6,7 @@ import pytest
 
 from collectors.iac.collect import read_declared
 from collectors.iac.objects import statement
-from collectors.terraform.resources import BOOKKEEPING, PATCHES, TYPED
+from collectors.terraform.typed_attributes import BOOKKEEPING, PATCHES, TYPED
 from schemas.objects import kinds
 from schemas.objects.documents import tree_of
 

@@ -1,8 +1,9 @@
 """Functions of collections and types. Items keep their places as they pass through."""
 
 import itertools
-import math
+import operator
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from collectors.terraform.hcl import values
@@ -14,7 +15,6 @@ from collectors.terraform.hcl.values import (
     Uncertain,
     Value,
     identity,
-    in_order,
     items,
     known,
     made,
@@ -39,14 +39,20 @@ def _merge(*maps: Value) -> Any:
     for each in reversed(given):
         if not each.known:  # it may hold any key, but those that come later win
             return values.at_least(merged)
-        merged = members(each) | merged
+        for key, item in members(each).items():
+            merged.setdefault(key, item)
     one_type = len({type(item.data) for item in merged.values()}) == 1
     return made(merged)._replace(is_map=one_type and all(each.is_map for each in given))
 
 
 def _lookup(mapping: Value, key: Value, default: Value | None = None) -> Value:
     if isinstance(mapping.data, Partial):
-        return values.picked(mapping, key)
+        try:
+            return values.picked(mapping, key)
+        except Invalid:  # an output that the module lacks
+            if default is None:
+                raise
+            return default
     found = members(mapping)
     if default is not None and mapping.is_map and found:
         example = next(iter(found.values()))
@@ -75,7 +81,7 @@ def _coalescelist(*candidates: Value) -> Value:
 
 
 def _flattened(value: Value) -> Iterator[Value]:
-    for item in in_order(value):
+    for item in items(value):
         if item.data is ... or item.data is None:  # either may be a list
             raise Uncertain
         yield from _flattened(item) if isinstance(item.data, list) else (item,)
@@ -123,21 +129,19 @@ def _length(value: Value) -> int:
 
 
 def _product(*collections: Value) -> Value:
-    if len(collections) < 2 or math.prod(len(items(each)) for each in collections) > values.MAX_SIZE // 10:
+    if len(collections) < 2:
         raise Uncertain
-    rows = made([list(row) for row in itertools.product(*(to_list(each).data for each in collections))])
-    return to_set(rows) if any(each.is_set for each in collections) else rows
+    rows = itertools.product(*(to_list(each).data for each in collections))
+    product = made(values.gathered(made(list(row)) for row in rows))
+    return to_set(product) if any(each.is_set for each in collections) else product
 
 
-def _of_sets(keeps: Callable[[list[bool]], bool]) -> Callable[..., Value]:
-    """`keeps` is told which of the sets hold an item."""
-
+def _of_sets(operation: Callable[..., set[Any]]) -> Callable[..., Value]:
     def function(*sets: Value) -> Value:
         if len({type(known(item)) for each in sets for item in items(each)}) != 1 and any(map(items, sets)):
             raise Uncertain
-        held = [{identity(item) for item in items(each)} for each in sets]
-        found = [item for each in sets for item in items(each) if keeps([identity(item) in one for one in held])]
-        return to_set(made(found))
+        kept = operation(*({identity(item) for item in items(each)} for each in sets))
+        return to_set(made([item for each in sets for item in items(each) if identity(item) in kept]))
 
     return function
 
@@ -151,6 +155,13 @@ def _nullable(convert: Callable[[Value], Any]) -> Callable[[Value], Value]:
     return function
 
 
+def _tested(quantifier: Callable[[Iterator[bool]], bool], tests: Value) -> bool:
+    for each in items(tests):  # one that is no boolean is an error, even after the one that decides
+        if each.known and each.data is not None:
+            truth(each)
+    return quantifier(each.data is not None and truth(each) for each in items(tests))
+
+
 def _to_bool(value: Value) -> bool:
     if value.data in ("0", "1"):
         raise Uncertain
@@ -158,11 +169,11 @@ def _to_bool(value: Value) -> bool:
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "alltrue": lambda tests: all(each.data is not None and truth(each) for each in items(tests)),
-    "anytrue": lambda tests: any(each.data is not None and truth(each) for each in items(tests)),
+    "alltrue": partial(_tested, all),
+    "anytrue": partial(_tested, any),
     "coalesce": _coalesce,
     "coalescelist": _coalescelist,
-    "compact": lambda words: [each.holding(text(each)) for each in in_order(words) if each.data not in (None, "")],
+    "compact": lambda words: [each.holding(text(each)) for each in items(words) if each.data not in (None, "")],
     "concat": lambda *lists: [item for each in lists for item in _sequence(each)],
     "contains": _contains,
     "distinct": lambda collection: list({identity(item): item for item in to_list(collection).data}.values()),
@@ -175,11 +186,11 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "merge": _merge,
     "nonsensitive": lambda value: value,
     "one": _one,
-    "reverse": lambda collection: in_order(collection)[::-1],
-    "setintersection": _of_sets(all),
+    "reverse": lambda collection: items(collection)[::-1],
+    "setintersection": _of_sets(set.intersection),
     "setproduct": _product,
-    "setsubtract": lambda left, right: _of_sets(lambda held: held == [True, False])(left, right),
-    "setunion": _of_sets(any),
+    "setsubtract": _of_sets(operator.sub),
+    "setunion": _of_sets(set.union),
     "slice": _slice,
     "sort": lambda words: sorted(map(text, items(words))),
     "tobool": _nullable(_to_bool),
@@ -189,5 +200,5 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "toset": _nullable(to_set),
     "tostring": _nullable(text),
     "values": lambda mapping: list(members(mapping).values()),
-    "zipmap": lambda keys, found: dict(zip(map(text, in_order(keys)), _sequence(found), strict=True)),
+    "zipmap": lambda keys, found: dict(zip(map(text, items(keys)), _sequence(found), strict=True)),
 }

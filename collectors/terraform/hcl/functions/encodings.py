@@ -19,7 +19,7 @@ def _json(value: Value) -> str:
     if isinstance(data, dict):
         return "{" + ",".join(f"{_json(key)}:{_json(item)}" for key, item in pairs(value)) + "}"
     if isinstance(data, list):
-        return "[" + ",".join(_json(item) for _, item in pairs(value)) + "]"
+        return "[" + ",".join(map(_json, data)) + "]"
     if isinstance(data, str):
         return re.sub("[<>&\u2028\u2029]", lambda sign: f"\\u{ord(sign[0]):04x}", json.dumps(data, ensure_ascii=False))
     return "null" if data is None else text(value)
@@ -40,7 +40,7 @@ def _yaml_node(value: Value) -> yaml.Node:
     if isinstance(data, dict):
         return yaml.MappingNode(f"{_TAG}map", [(_yaml_node(key), _yaml_node(item)) for key, item in pairs(value)])
     if isinstance(data, list):
-        return yaml.SequenceNode(f"{_TAG}seq", [_yaml_node(item) for _, item in pairs(value)])
+        return yaml.SequenceNode(f"{_TAG}seq", list(map(_yaml_node, data)))
     if isinstance(data, str):
         return yaml.ScalarNode(f"{_TAG}str", data, style="|" if "\n" in data else '"')
     tag = {type(None): "null", bool: "bool", int: "int"}.get(type(data), "float")

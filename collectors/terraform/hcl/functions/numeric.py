@@ -15,6 +15,7 @@ from collectors.terraform.hcl.values import (
     Value,
     identity,
     items,
+    made,
     number,
     text,
     truth,
@@ -86,7 +87,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "==": _equal,
     "!=": lambda left, right: not _equal(left, right),
     "unary !": lambda value: not truth(value),
-    "sum": lambda numbers: reduce(operator.add, map(number, items(numbers))),
+    "sum": lambda numbers: reduce(lambda total, more: made(total + more).data, map(number, items(numbers))),
     "cidrhost": _host,
     "cidrsubnet": _subnet,
 }

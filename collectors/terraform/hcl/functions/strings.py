@@ -1,15 +1,30 @@
 """Functions of strings."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
 
 import regex  # type: ignore[import-untyped]  # unlike `re`, it can give up on a pattern that would run for ever
 
-from collectors.terraform.hcl.values import MAX_SIZE, Invalid, Uncertain, Value, items, known, pairs, text, truth, whole
+from collectors.terraform.hcl.values import (
+    MAX_SIZE,
+    Invalid,
+    Uncertain,
+    Value,
+    gathered,
+    items,
+    known,
+    made,
+    text,
+    truth,
+    whole,
+)
 
 _VERB = re.compile(r"%(?:%|([-0]?)([1-9][0-9]?)?(?:\[([1-9][0-9]?)\])?([sdvt])|)")
 _NOT_RE2 = re.compile(r"\(\?(?!:|P?<\w|i\))|\\[0-9A-CE-RT-VX-Zce-mo-qux-z]|[*+?}]\+|\{,|\{[^0-9]")
+_REPEAT = re.compile(r"([)}+*?]?)(?:\{([0-9]+)|\+)")
+_SPACE = "".join(filter(str.isspace, map(chr, (*range(0x1C), *range(0x20, 0x3001)))))  # Go's, which is four fewer
 _MAX_LENGTH = MAX_SIZE * 16
 
 
@@ -50,12 +65,12 @@ def _format(pattern: Value, *arguments: Value) -> str:
     return result
 
 
-def _formatlist(pattern: Value, *arguments: Value) -> list[str]:
-    lists = {n: [item for _, item in pairs(each)] for n, each in enumerate(arguments) if isinstance(known(each), list)}
+def _formatlist(pattern: Value, *arguments: Value) -> list[Value]:
+    lists = {n: items(each) for n, each in enumerate(arguments) if isinstance(known(each), list)}
     [length] = {len(each) for each in lists.values()} or {1}
-    _bounded(length * (len(text(pattern)) + 16 * sum(each.size for n, each in enumerate(arguments) if n not in lists)))
     rows = ([lists[n][row] if n in lists else each for n, each in enumerate(arguments)] for row in range(length))
-    return [_format(pattern, *row) for row in rows]
+    _bounded(length * (len(text(pattern)) + len(arguments)))
+    return gathered(made(_format(pattern, *row), pattern.at) for row in rows)
 
 
 def _join(separator: Value, first: Value, *more: Value) -> str:
@@ -65,14 +80,24 @@ def _join(separator: Value, first: Value, *more: Value) -> str:
 
 
 def _matches(pattern: str, subject: Value) -> list[Any]:
-    if _NOT_RE2.search(pattern) or "\n" in characters(subject):
+    if _NOT_RE2.search(pattern) or re.search(r"[\n\v\x1c-\x1f]", characters(subject)) or _too_large(pattern):
         raise Uncertain
+    _bounded(len(text(subject)) * 16 * (1 + pattern.count("(")))
     try:
         found = list(regex.finditer(pattern, text(subject), timeout=1))
     except (regex.error, TimeoutError):
         raise Uncertain from None
     ends = {match.end() for match in found if match[0]}
     return [match for match in found if match[0] or match.start() not in ends]  # as Go drops those
+
+
+def _too_large(pattern: str) -> bool:
+    """Compiling has no time limit, and makes a copy of what is repeated for each time that it must match."""
+    if len(pattern) > 1000:
+        return True
+    copies = [(bool(of_group), int(least or 1) + 1) for of_group, least in _REPEAT.findall(pattern)]
+    nested = math.prod(count for of_group, count in copies if of_group)
+    return nested * (len(pattern) + sum(count for _, count in copies)) > 100_000
 
 
 def _captured(match: Any) -> Any:
@@ -92,9 +117,11 @@ def _replace(subject: Value, old: Value, new: Value) -> str:
     _bounded(len(word) * len(replacement))
     if len(pattern) < 2 or not pattern[0] == pattern[-1] == "/":
         return word.replace(pattern, replacement)
-    for match in reversed(_matches(pattern[1:-1], subject)):
-        word = word[: match.start()] + _expanded(match, replacement) + word[match.end() :]
-    return word
+    pieces, end = [], 0
+    for match in _matches(pattern[1:-1], subject):
+        pieces += [word[end : match.start()], _expanded(match, replacement)]
+        end = match.end()
+    return "".join(pieces) + word[end:]
 
 
 def _expanded(match: Any, replacement: str) -> str:
@@ -109,6 +136,10 @@ def _substr(subject: Value, offset: Value, length: Value) -> str:
     return rest if whole(length) < 0 else rest[: whole(length)]
 
 
+def _trim(word: str, cut: str) -> str:
+    return word.strip("".join(set(cut)))
+
+
 def _of_texts(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arguments: function(*map(text, arguments))
 
@@ -119,9 +150,9 @@ _OF_TEXTS: dict[str, Callable[..., Any]] = {
     "split": lambda separator, word: word.split(separator) if separator else list(word),
     "startswith": lambda word, start: word.startswith(start),
     "strcontains": lambda word, part: part in word,
-    "trim": lambda word, cut: word.strip(cut),
+    "trim": _trim,
     "trimprefix": str.removeprefix,
-    "trimspace": lambda word: word.strip(),
+    "trimspace": lambda word: word.strip(_SPACE),
     "trimsuffix": str.removesuffix,
 }
 FUNCTIONS: dict[str, Callable[..., Any]] = {

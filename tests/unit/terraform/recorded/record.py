@@ -11,7 +11,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from collectors.terraform.resources import TYPED
+from collectors.terraform.typed_attributes import TYPED
 from schemas.objects import kinds
 from tests.support import appliers
 from tests.support.controlplane import control_plane
