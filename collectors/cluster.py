@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from collectors.context import Parsing
 from collectors.deadline import Deadline
 from collectors.earlier import Earlier
@@ -175,7 +177,8 @@ class Pass:
         if self._is_recognised(uid, listed):
             return _Contact([reading], uid, api=api, listed=listed)
         if uid is None:
-            return _Contact([reading])
+            strangers = " None of the recorded nodes is left to vouch for the cluster, so its API is not read."
+            return _Contact([reading if listed.nodes is None else replace(reading, detail=reading.detail + strangers)])
         if listed.nodes is not None:
             return self._refusal(uid, "it has none of the nodes that were recorded while kube-system was denied")
         detail = f"kube-system is read for the first time, and only the nodes can show whose: {listed.reading.detail}"

@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from collectors.kubernetes.objects import text
 from schemas import times
+from schemas.loose import text
 from schemas.records import Json
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from collectors.flags import tokenise, typed
-from collectors.kubernetes.objects import mapping
 from schemas import paths
 from schemas.catalogue.model import Defaults
+from schemas.loose import mapping
 from schemas.records import Document, Json, Origin
 from schemas.secrets import Fingerprinter
 from schemas.values import normalise

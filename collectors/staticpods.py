@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 from collectors.context import Parsing
 from collectors.flags import flags_document
-from collectors.kubernetes.objects import at, items, mapping
 from collectors.shellwords import UNKNOWN, commands
 from schemas import versions
+from schemas.loose import at, items, mapping
 from schemas.records import CONTROL_PLANE, Document, Json
 
 POD_COMPONENTS = (*CONTROL_PLANE, "etcd")

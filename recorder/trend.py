@@ -17,7 +17,7 @@ _EVENTS = """
 
 
 class Week(NamedTuple):
-    """The counts are None for a week that ended before the record begins."""
+    """The counts are None for a week that ended before the record begins, and `opened` for one with no snapshot."""
 
     start: int
     end: int
@@ -41,5 +41,5 @@ def weeks(db: sqlite3.Connection, cluster: int, now: int) -> list[Week]:
         opened = {(name, episode) for name, episode, _, first_seen, _ in events if start < first_seen <= end}
         resolved = sum(state == "resolved" and start < changed <= end for _, _, state, _, changed in events)
         before = [*then.values()].count("open") if in_force[start] else None
-        found.append(Week(start, end, before, len(opened), resolved))
+        found.append(Week(start, end, before, None if in_force[start] == in_force[end] else len(opened), resolved))
     return found

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from recorder.compare.advance import CONFIGZ
-from recorder.compare.notes import some
 from schemas.clouds.subjects import PROVIDERS
 from schemas.records import Json
 from schemas.state import Coverage
+from schemas.wording import some
 
 # By key: in brief, and with the remedy.
 REASONS = {

@@ -34,7 +34,7 @@ def page() -> Iterator[str]:
     for block in blocks():
         described = meanings(block.cls)
         rows = [(f"`{f.name}`", _type(f.type), _default(f), described.get(f.name, "")) for f in block.fields]
-        yield f"## {_title(block)}"
+        yield f"## {title(block)}"
         if block.cls is Config:
             rows.append(_DEFAULTS)
         else:
@@ -68,7 +68,7 @@ def meanings(block: type) -> dict[str, str]:
     }
 
 
-def _title(block: inspect.StructType) -> str:
+def title(block: inspect.StructType) -> str:
     name = block.cls.__name__
     return name.upper() if len(name) == 3 else _TITLES.get(name, name)
 
@@ -78,7 +78,7 @@ def _type(shape: inspect.Type) -> str:
         case inspect.UnionType():
             return " or ".join(_type(each) for each in shape.types if not isinstance(each, inspect.NoneType))
         case inspect.StructType():
-            return f"[{_title(shape).lower()}](#{_title(shape).lower()})"
+            return f"[{title(shape).lower()}](#{title(shape).lower()})"
         case inspect.VarTupleType():
             return f"list of {_type(shape.item_type)}"
         case inspect.DictType():

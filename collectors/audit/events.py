@@ -6,9 +6,9 @@ from typing import NamedTuple, get_args
 from urllib.parse import parse_qs
 
 from collectors.instants import instant
-from collectors.kubernetes.objects import at, items, mapping, text
 from schemas.audit import Verb, Write, is_component
 from schemas.clouds.subjects import PROVIDERS
+from schemas.loose import at, items, mapping, text
 from schemas.objects import kinds
 from schemas.records import OBJECT, Json
 from schemas.state import State

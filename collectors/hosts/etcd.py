@@ -3,9 +3,9 @@
 import msgspec
 
 from collectors.flags import typed
-from collectors.kubernetes.objects import items, text
 from schemas import paths, versions
 from schemas.catalogue.model import Defaults
+from schemas.loose import items, text
 from schemas.records import Document, Json
 from schemas.secrets import Fingerprinter
 from schemas.values import normalise

@@ -15,10 +15,11 @@ from collectors.kubernetes import failures, proxies, tls
 from collectors.kubernetes.access import Access, Material, content
 from collectors.kubernetes.api import IDENTITY_PATH, JSON, KubeletAddress
 from collectors.kubernetes.credentials import Credential, Credentials
-from collectors.kubernetes.objects import decoded, text
+from collectors.kubernetes.objects import decoded
 from collectors.kubernetes.transport import PORTS, Reply, Route, Transport
 from collectors.stamps import stamp
 from schemas.errors import SourceError
+from schemas.loose import text
 
 _RETRIED = (429, 500, 502, 503, 504)
 _PAUSES = (0.1, 0.4)  # before each further try, unless the server asks for longer

@@ -11,10 +11,11 @@ from collectors.context import Parsing
 from collectors.deadline import Deadline
 from collectors.kubernetes.api import IDENTITY_PATH, Api, ApiOptions
 from collectors.kubernetes.inventory import NodeList
-from collectors.kubernetes.objects import get_object, text, unexpected
+from collectors.kubernetes.objects import get_object, unexpected
 from collectors.kubernetes.sources import configz, kinds, kubeadm, metrics, pods, version
 from collectors.kubernetes.sources.nodes import NODES, read_nodes
 from collectors.kubernetes.survey import Previous, Source, Survey, failure
+from schemas.loose import text
 from schemas.records import Reading
 
 __all__ = ["SOURCES", "ApiOptions", "NodeList", "collect", "read_identity", "read_nodes"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from collectors.kubernetes.objects import mapping, text
+from schemas.loose import mapping, text
 from schemas.records import Json
 
 # In the order in which they count: a k3s node may well run on another's system.

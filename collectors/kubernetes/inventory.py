@@ -5,7 +5,7 @@ from datetime import datetime
 
 from collectors.kubernetes import installers
 from collectors.kubernetes.api import KubeletAddress
-from collectors.kubernetes.objects import at, items, mapping, text
+from schemas.loose import at, items, mapping, text
 from schemas.records import Json, Node, Reading
 
 _POOL_LABELS = (

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from collectors.deadline import Deadline
-from collectors.kubernetes.objects import at, get_list, items, mapping, text
+from collectors.kubernetes.objects import get_list
 from collectors.kubernetes.survey import Survey
 from collectors.staticpods import POD_COMPONENTS, PodComponent, component_in
+from schemas.loose import at, items, mapping, text
 from schemas.records import Json
 
 SMALL_CLUSTER = 50  # nodes

@@ -9,6 +9,7 @@ import msgspec
 from collectors.deadline import Deadline
 from collectors.kubernetes.api import Api, Expired
 from schemas.errors import SourceError
+from schemas.loose import at, text
 from schemas.objects.kinds import STANDARD
 from schemas.records import Json
 
@@ -25,27 +26,6 @@ class _Page(msgspec.Struct):
     kind: str
     items: list[msgspec.Raw]  # decoded one at a time, so that a page never exists as Python objects
     metadata: _PageMetadata | None = None
-
-
-def at(value: Json, *keys: str) -> Json:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def text(value: Json, *keys: str) -> str | None:
-    found = at(value, *keys)
-    return found if isinstance(found, str) and found else None
-
-
-def mapping(value: Json, *keys: str) -> dict[str, Json]:
-    found = at(value, *keys)
-    return found if isinstance(found, dict) else {}
-
-
-def items(value: Json, *keys: str) -> list[Json]:
-    found = at(value, *keys)
-    return found if isinstance(found, list) else []
 
 
 def unexpected(path: str, wanted: str) -> SourceError:

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from collectors.deadline import Deadline
 from collectors.kubernetes.api import Api
 from collectors.kubernetes.discovery import base_path
-from collectors.kubernetes.objects import at, decoded, items, mapping, text, unexpected
+from collectors.kubernetes.objects import decoded, unexpected
 from collectors.kubernetes.survey import as_source_error
 from schemas import paths
+from schemas.loose import at, items, mapping, text
 from schemas.objects.kinds import KindInfo
 from schemas.records import Json
 

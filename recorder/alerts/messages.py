@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from recorder.cli.terminal import safe
+from recorder.present.text import safe
 from schemas import times
 from schemas.findings import Severity
 from schemas.records import Json

@@ -9,14 +9,13 @@ from recorder.alerts import causes, lookup
 from recorder.alerts.messages import Message, at_most
 from recorder.alerts.outbox import Letter, Notice
 from recorder.alerts.tickets import Ref
-from recorder.cli import reports
-from recorder.compare.notes import some
+from recorder.present.findings import finding_row, ordered, values, waiver_text
 from recorder.setup import Setup
 from recorder.store import clusters, database
 from schemas import times
 from schemas.config import owner_of
 from schemas.findings import SEVERITIES, Episode, Finding, weight
-from schemas.wording import counted
+from schemas.wording import counted, some
 
 _BLOCKS = 12
 _ROWS = 100
@@ -76,13 +75,13 @@ def _message(notice: Notice, name: str, episodes: Sequence[Episode], setup: Setu
         headline=f"{_lead(notice, episodes)} {name}: {_about([e for e in episodes if e.state == notice.state], ids)}",
         lines=lines[:-1],
         ids=ids,
-        findings=[reports.finding_row(episode) | {"owner": owner[episode.id]} for episode in listed],
+        findings=[finding_row(episode) | {"owner": owner[episode.id]} for episode in listed],
     )
 
 
 def _grouped(episodes: Sequence[Episode]) -> list[list[Episode]]:
     groups: dict[tuple[str, str], list[Episode]] = {}
-    for episode in sorted(reports.ordered(episodes), key=lambda episode: _STATES.index(episode.state)):
+    for episode in sorted(ordered(episodes), key=lambda episode: _STATES.index(episode.state)):
         groups.setdefault((episode.state, causes.gist(episode.finding)), []).append(episode)
     return list(groups.values())
 
@@ -124,13 +123,13 @@ def _block(group: Sequence[Episode]) -> Iterator[str]:
         yield f"  id: {episode.id}" + (f" ({episode.note})" if episode.note else "")
         return
     yield f"It was: {finding.message}" if episode.state == "resolved" else finding.message
-    yield from (f"  {label}: {text}" for label, text in reports.values(finding))
+    yield from (f"  {label}: {text}" for label, text in values(finding))
     if finding.trigger not in (None, "none"):
         yield f"  trigger: {finding.trigger}" + (f" ({' to '.join(finding.versions)})" if finding.versions else "")
     if len(group) > 1:
         yield f"  subjects: {some([each.finding.subject for each in group])}"
     if episode.waiver:
-        yield f"  waiver: {reports.waiver_text(episode.waiver)}"
+        yield f"  waiver: {waiver_text(episode.waiver)}"
     elif episode.note:
         yield f"  note: {episode.note}"
     alike = f" and {len(group) - 1} alike" if len(group) > 1 else ""

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 from recorder.attribution.model import UNKNOWN, Attribution, Case, Interval
 from recorder.attribution.providers import updates_behind
 from recorder.attribution.wording import did
-from recorder.compare.notes import some
 from recorder.store import writes
 from recorder.store.documents import REDACTED
 from schemas.audit import Write
 from schemas.objects import kinds
 from schemas.records import component_of
+from schemas.wording import some
 
 _FARTHEST = 900_000  # milliseconds outside an interval in which a write that was logged inside it is still found
 _CALL_TO_START = 5_000  # from a call of a provider to the update that it starts

@@ -7,7 +7,6 @@ from functools import cache
 from msgspec.structs import replace
 
 from recorder.attribution.wording import did
-from recorder.compare.notes import some
 from recorder.compare.views import Views
 from schemas.audit import GROUP, Write, is_component
 from schemas.clouds.subjects import kind_of
@@ -15,6 +14,7 @@ from schemas.config import Cluster
 from schemas.findings import Finding, Transition
 from schemas.objects.stock.providers import PROVIDERS
 from schemas.rules.model import Override
+from schemas.wording import some
 
 # Anyone can ask for a certificate or a login with another name, such as `kubelet`, and support staff are people.
 _RESERVED = ("User/system:", "User/eks:", "User/aksService")

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from recorder.cli import formats, options, reports, terminal
+from recorder.cli import formats, options, terminal
 from recorder.clock import wall_clock
 from recorder.decisions import Decider
+from recorder.present.findings import FINDING_KEYS, finding_row, ordered
 from schemas import times
 from schemas.errors import CprecError
 from schemas.findings import Episode
@@ -74,7 +75,7 @@ def waive(
     chosen = decisions.named(ids, alike) if ids else decisions.matching(Scope(**patterns))
     waivers = drafting.drafted(chosen, terms, peers=alike or not ids, cluster=cluster, subject=subject)
     waived = decisions.waive(file, waivers)
-    covered = reports.ordered(waived.findings)
+    covered = ordered(waived.findings)
     if any(episode.finding.kind == "blind" for episode in covered):
         terminal.warn("a source that cannot be read still makes `check` and `snapshot` exit with 3.")
     _print("Waived", covered, decisions, form)
@@ -88,7 +89,7 @@ def _print(verb: str, decided: Sequence[Episode], decisions: Decider, form: str)
     from recorder.forensics.triage import as_recorded
 
     if form != "table":
-        formats.print_rows(form, reports.FINDING_KEYS, map(reports.finding_row, as_recorded(decisions.path, decided)))
+        formats.print_rows(form, FINDING_KEYS, map(finding_row, as_recorded(decisions.path, decided)))
         return
     for episode in decided:
         finding = episode.finding

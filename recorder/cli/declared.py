@@ -9,6 +9,7 @@ import typer
 
 from recorder.cli import formats, options, terminal
 from recorder.configchecks import never_recorded
+from recorder.present.text import Span, value_text
 from schemas.clouds.subjects import RESOURCE, kind_of, provider_of
 from schemas.errors import CprecError
 from schemas.records import OBJECT, Json, Observation
@@ -109,7 +110,7 @@ def _mapped(subject: str) -> set[str]:
     return {row.setting for each in of_kind for row in each.rows}
 
 
-def _cells(row: _Row) -> list[terminal.Span]:
+def _cells(row: _Row) -> list[Span]:
     unknown = "unknown" if row.cluster is None else "unknown, so no opinion"
-    value: terminal.Span = (unknown, "yellow") if row.unknown else terminal.value_text(row.value)
+    value: Span = (unknown, "yellow") if row.unknown else value_text(row.value)
     return [row.setting or "exists", value if row.setting else "", (row.declared_at or "", "dim")]

@@ -8,6 +8,7 @@ import typer
 
 from recorder.cli import formats, options, terminal
 from recorder.compare.baseline import Baseline
+from recorder.present.text import value_text
 from schemas import versions
 from schemas.catalogue import stock
 from schemas.errors import CprecError, suggestion
@@ -145,9 +146,9 @@ def _certainty(baseline: Baseline, setting: str) -> str:
 
 
 def _cells(row: dict[str, Json]) -> list[str]:
-    own = "" if row["stock"] is None else terminal.value_text(row["stock"])
+    own = "" if row["stock"] is None else value_text(row["stock"])
     doubt = f"({row['certainty']})" if row["certainty"] in ("varies", "unknown") else ""
-    return [row["setting"], row["type"] or "", terminal.value_text(row["default"]), doubt or own]
+    return [row["setting"], row["type"] or "", value_text(row["default"]), doubt or own]
 
 
 def learn(

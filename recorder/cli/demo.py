@@ -6,6 +6,8 @@ from collections import Counter
 import typer
 
 from recorder.cli import formats, options, reports, terminal
+from recorder.present.findings import finding_row, ordered
+from recorder.present.text import safe
 from recorder.setup import data_folder
 
 _NOTICE = (
@@ -43,7 +45,7 @@ def demo(context: typer.Context, form: options.Format = "table") -> None:
         terminal.tell(_NOTICE)
         latest = {result.cluster: result for _, result in replay(path)}
         real, made_up = (
-            [reports.finding_row(episode) for episode in as_recorded(path, reports.ordered(latest[cluster.name].open))]
+            [finding_row(episode) for episode in as_recorded(path, ordered(latest[cluster.name].open))]
             for cluster in (CLUSTER, SIMULATED)
         )
         formats.print_json({"replay": True, "database": str(path), "findings": real, "simulated": made_up})
@@ -65,6 +67,6 @@ def demo(context: typer.Context, form: options.Format = "table") -> None:
         reports.print_findings(episode for episode in result.open if episode.finding.severity != "info")
     terminal.line()
     terminal.line("Explore the record:")
-    print(terminal.safe(f"  db={shlex.quote(str(path))}"))
+    print(safe(f"  db={shlex.quote(str(path))}"))
     for command in _NEXT:
         print(f'  cprec --db "$db" {command}')

@@ -7,23 +7,23 @@ from typing import Annotated
 
 import typer
 
-from recorder.cli import answers, changes, formats, options, terminal
+from recorder.cli import answers, formats, options, terminal
 from recorder.clock import wall_clock
 from recorder.compare.changes import Change
 from recorder.compare.changes import changes as compared
-from recorder.compare.notes import some
 from recorder.forensics import cautions, instants
 from recorder.forensics.contrast import contrast
 from recorder.forensics.difference import difference
 from recorder.forensics.register import Entry
 from recorder.forensics.settings import views_at
+from recorder.present import changes
+from recorder.present.changes import DIFF_KEYS
 from recorder.store import clusters, database
 from recorder.store.clusters import ClusterRow
 from schemas.errors import CprecError
 from schemas.records import View
-from schemas.wording import counted
+from schemas.wording import counted, some
 
-KEYS = tuple(key for key in changes.KEYS if key != "severity")
 _OTHER_VIEWS: tuple[View, ...] = ("on-disk", "regenerated", "declared")
 
 
@@ -72,7 +72,7 @@ def _over_time(
     answers.heading(form, f"to   {instants.described(cluster, last, now)}")
     answers.warn(told)
     if form != "table":
-        formats.print_rows(form, KEYS, [changes.row(entry) for entry in found])
+        formats.print_rows(form, DIFF_KEYS, [changes.row(entry) for entry in found])
         return
     whole = all(item.complete for views in (then, later) for item in views.state.coverage.values())
     terminal.line(_count(found, "change") + ("" if whole else " in what could be read"))
@@ -104,8 +104,8 @@ def _across(
         terminal.line(_count(found, "difference") + (" in what could be compared" if uncompared else ""))
         _print(found, everything, only)
     else:
-        rows = [dict.fromkeys(KEYS) | change._asdict() | {"between": None} for change in found]
-        formats.print_rows(form, KEYS, rows)
+        rows = [dict.fromkeys(DIFF_KEYS) | change._asdict() | {"between": None} for change in found]
+        formats.print_rows(form, DIFF_KEYS, rows)
 
 
 def _count(found: Sequence[object], noun: str) -> str:

@@ -9,11 +9,10 @@ import typer
 from recorder import setup as setups
 from recorder.cli import formats, options, terminal
 from recorder.clock import wall_clock
-from recorder.compare.notes import some
 from recorder.doctor.checks import Check, worst
 from schemas.config import Cluster
 from schemas.errors import CprecError, explained
-from schemas.wording import counted
+from schemas.wording import counted, some
 
 _CLUSTERS_AT_ONCE = 8
 _INDENT = 4

@@ -8,6 +8,8 @@ from recorder.cli import answers, formats, options, reports, terminal
 from recorder.clock import wall_clock
 from recorder.forensics import cautions, instants
 from recorder.overview import schedule_of
+from recorder.present.coverage import coverage_summary
+from recorder.present.findings import FINDING_KEYS, finding_row, ordered, tally
 from recorder.store import database, episodes, snapshots, states
 from recorder.waivers.matching import as_of
 from schemas.records import Json
@@ -41,13 +43,13 @@ def findings(
             seq = snapshots.last_entry(db, cluster.id, instant.snapshot, instant.until)
             when = now if instant.is_present else instant.until
             stood = [as_of(item, when) for item in episodes.at_entry(db, cluster, seq, ended_too)]
-            found = reports.ordered(triaged(db, cluster, (i for i in stood if ended_too or i.state == "open"), seq))
+            found = ordered(triaged(db, cluster, (i for i in stood if ended_too or i.state == "open"), seq))
             answers.heading(form, instants.described(cluster, instant, now))
             answers.warn(cautions.of_findings(db, cluster, instant, now, schedule_of(db, setup, cluster)))
-            rows += map(reports.finding_row, found)
+            rows += map(finding_row, found)
             if form == "table":
                 coverage = states.load_subjects(db, cluster.id, instant.snapshot.number, []).coverage
-                terminal.line(f"{reports.tally(stood)}; {reports.coverage_summary(coverage.values())}")
+                terminal.line(f"{tally(stood)}; {coverage_summary(coverage.values())}")
                 reports.print_findings(found)
     if form != "table":
-        formats.print_rows(form, reports.FINDING_KEYS, rows)
+        formats.print_rows(form, FINDING_KEYS, rows)

@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from recorder.cli.terminal import safe
+from recorder.present.text import cell
 from schemas.records import Json
 
 
@@ -20,10 +20,3 @@ def print_rows(form: str, keys: Sequence[str], rows: Iterable[Mapping[str, Json]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(keys)
     writer.writerows([cell(row[key]) for key in keys] for row in rows)
-
-
-def cell(value: Json) -> str:
-    if not isinstance(value, str):
-        return "" if value is None else json.dumps(value)
-    # A spreadsheet would run these as formulas.
-    return "'" + safe(value) if value.lstrip()[:1] in ("=", "+", "-", "@") else safe(value)

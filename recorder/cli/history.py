@@ -6,21 +6,19 @@ from typing import Annotated
 
 import typer
 
-from recorder.attribution.actors import Attribution
-from recorder.cli import answers, changes, formats, options, terminal
-from recorder.cli.terminal import brief_text
+from recorder.cli import answers, formats, options, terminal
 from recorder.clock import wall_clock
 from recorder.forensics import cautions, periods
 from recorder.forensics.history import Held
 from recorder.forensics.history import history as history_of
 from recorder.forensics.register import Filter
+from recorder.present import changes
+from recorder.present.changes import HISTORY_KEYS, history_row
+from recorder.present.text import brief_text
 from recorder.store import clusters, database
 from recorder.store.snapshots import Snapshot
 from schemas import times
-from schemas.records import Json
 from schemas.wording import counted
-
-KEYS = (*changes.KEYS, "since", "until", "first_seen")
 
 
 def history(
@@ -63,17 +61,7 @@ def history(
     if form == "table":
         _print(values, everything or setting is not None)
     else:
-        formats.print_rows(form, KEYS, [row(item) for item in values if item.entry or setting])
-
-
-def row(held: Held) -> dict[str, Json]:
-    since, until = (times.iso(item.at) if item else None for item in (held.since, held.until))
-    period = {"since": since, "until": until, "first_seen": held.entry is None}
-    if held.entry:
-        return changes.row(held.entry) | period
-    known = {"subject": held.subject, "setting": held.setting, "after": held.value, "location": held.location}
-    unknown = {"change": "added", "between": [None, since]} | changes.actor_row(Attribution())
-    return dict.fromkeys(KEYS) | known | unknown | period
+        formats.print_rows(form, HISTORY_KEYS, [history_row(item) for item in values if item.entry or setting])
 
 
 def _print(values: Sequence[Held], everything: bool) -> None:

@@ -12,10 +12,9 @@ import typer
 
 from recorder import setup
 from recorder.cli import options, terminal
-from recorder.compare.notes import some
 from recorder.store import clusters, database
 from schemas.errors import CprecError
-from schemas.wording import counted
+from schemas.wording import counted, some
 
 _INSTALLING = """\
 To install the service, in that folder:

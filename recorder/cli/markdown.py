@@ -6,12 +6,11 @@ All text that is not our own stands in code spans, where GitHub makes no markup,
 import re
 from collections.abc import Iterator, Sequence
 
-from recorder.cli import reports
 from recorder.cli.outcome import Outcome
-from recorder.cli.terminal import safe
-from recorder.compare.notes import some
+from recorder.present.findings import grouped, tally, values
+from recorder.present.text import safe
 from schemas.findings import Episode, weight
-from schemas.wording import counted
+from schemas.wording import counted, some
 
 MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and a workflow may add some of its own
 _MOST_GAPS = 10
@@ -21,7 +20,7 @@ _LONGEST_SPAN = 500
 def markdown(outcome: Outcome) -> str:
     parts = [*_verdict(outcome), *_gaps(outcome)]
     room = MOST_BYTES - sum(len(part.encode()) + 2 for part in parts) - 200
-    groups = reports.grouped(outcome.open)
+    groups = grouped(outcome.open)
     groups.sort(key=lambda group: -weight(group[0].finding.severity))
     severity = None
     for index, group in enumerate(groups):
@@ -46,7 +45,7 @@ def _verdict(outcome: Outcome) -> Iterator[str]:
     else:
         yield f"## cprec: passed, with no open finding at {gate}"
     if outcome.coverage:
-        yield f"Checked {_code(some(list(outcome.coverage)))}: {reports.tally(outcome.findings)}."
+        yield f"Checked {_code(some(list(outcome.coverage)))}: {tally(outcome.findings)}."
 
 
 def _gaps(outcome: Outcome) -> Iterator[str]:
@@ -67,7 +66,7 @@ def _item(group: Sequence[Episode]) -> str:
     episode, finding = group[0], group[0].finding
     subjects = some([item.finding.subject for item in group])
     setting = f" {_code(finding.setting)}" if finding.setting else ""
-    rows = [*reports.values(finding), *([("note", episode.note)] if episode.note else [])]
+    rows = [*values(finding), *([("note", episode.note)] if episode.note else [])]
     alike = f" and {len(group) - 1} alike" if len(group) > 1 else ""
     lines = [
         f"- **{finding.kind}** in {_code(episode.cluster)}: {_code(subjects)}{setting}",

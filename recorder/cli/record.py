@@ -9,6 +9,8 @@ import typer
 from recorder.cli import formats, options, reports, terminal
 from recorder.cli.outcome import Outcome
 from recorder.forensics.instants import check_tag
+from recorder.present.coverage import coverage_row, coverage_summary
+from recorder.present.findings import finding_row, ordered, tally
 from recorder.setup import Setup
 from recorder.store import clusters, database
 from schemas import times, versions
@@ -62,9 +64,9 @@ def snapshot(
         changed = "first snapshot" if result.changes is None else counted(result.changes, "change")
         terminal.line(
             (f"{result.cluster} @{result.snapshot}", "bold"),
-            f" recorded: {changed}, {reports.tally(result.findings)}",
+            f" recorded: {changed}, {tally(result.findings)}",
         )
-        terminal.line(reports.coverage_summary(result.coverage), indent=4)
+        terminal.line(coverage_summary(result.coverage), indent=4)
     if failed or not all(result.complete for result in results):
         raise typer.Exit(options.EXIT_ERROR if failed else options.EXIT_INCOMPLETE)
 
@@ -95,14 +97,14 @@ def check(
         raise CprecError(f"--upgrade-to: {upgrade_to!r} is not a Kubernetes version. Give one such as 1.34 or v1.34.3.")
     setup = options.setup_of(context)
     results, failed = _record(setup, names or [], None, keep=not no_record, upgrade_to=target)
-    found = {result.cluster: reports.ordered(result.findings) for result in results}
+    found = {result.cluster: ordered(result.findings) for result in results}
     coverage = {result.cluster: result.coverage for result in results}
     outcome = Outcome([episode for listed in found.values() for episode in listed], coverage, failed, fail_on)
     if form == "json":
         formats.print_json(
             {
-                "findings": [reports.finding_row(episode) for episode in outcome.open],
-                "coverage": [reports.coverage_row(name, item) for name, items in coverage.items() for item in items],
+                "findings": [finding_row(episode) for episode in outcome.open],
+                "coverage": [coverage_row(name, item) for name, items in coverage.items() for item in items],
                 "waived": len(outcome.findings) - len(outcome.open),
             }
         )
@@ -121,7 +123,7 @@ def check(
 
 def _print_check(result: _Result, found: Sequence[Episode], unrecorded: bool) -> None:
     which = "(not recorded)" if unrecorded else f"@{result.snapshot}"
-    terminal.line((f"{result.cluster} {which}", "bold"), f": {reports.tally(found)}")
+    terminal.line((f"{result.cluster} {which}", "bold"), f": {tally(found)}")
     reports.print_findings(episode for episode in found if episode.state == "open")
     terminal.line()
     reports.print_coverage(result.coverage)
@@ -138,7 +140,7 @@ def _summary(result: _Result, tag: str | None) -> dict[str, object]:
         "open_findings": len(result.findings) - waived,
         "waived": waived,
         "complete": result.complete,
-        "coverage": [reports.coverage_row(result.cluster, item) for item in result.coverage],
+        "coverage": [coverage_row(result.cluster, item) for item in result.coverage],
     }
 
 

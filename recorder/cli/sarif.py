@@ -5,9 +5,9 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
-from recorder.cli import reports
 from recorder.cli.outcome import Outcome
-from recorder.cli.terminal import safe
+from recorder.present.findings import values, waiver_text
+from recorder.present.text import safe
 from recorder.setup import Setup
 from schemas.config import located
 from schemas.findings import KINDS, Episode, Kind, Severity, weight
@@ -86,8 +86,8 @@ def _result(episode: Episode, setup: Setup) -> Json:
     finding = episode.finding
     level, score = _RANKS[finding.severity]
     name = " ".join(filter(None, (finding.subject, finding.setting)))
-    values = "".join(f" {label.capitalize()}: {text}." for label, text in reports.values(finding))
-    text = f"{episode.cluster}: {name} ({finding.severity}). {finding.message}{values} Id: {episode.id}."
+    told = "".join(f" {label.capitalize()}: {text}." for label, text in values(finding))
+    text = f"{episode.cluster}: {name} ({finding.severity}). {finding.message}{told} Id: {episode.id}."
     logical = {"name": finding.subject, "fullyQualifiedName": f"{episode.cluster}/{name}", "kind": "resource"}
     own = {"cluster": episode.cluster, "subject": finding.subject, "setting": finding.setting}
     return {
@@ -99,7 +99,7 @@ def _result(episode: Episode, setup: Setup) -> Json:
         # GitHub tells alerts apart by the second alone, and would otherwise take it from the text of the line.
         "partialFingerprints": {"findingId/v1": episode.id, "primaryLocationLineHash": f"{episode.id}:1"},
         "suppressions": [
-            {"kind": "external", "status": "accepted", "justification": safe(reports.waiver_text(waiver))}
+            {"kind": "external", "status": "accepted", "justification": safe(waiver_text(waiver))}
             for waiver in ([episode.waiver] if episode.waiver else [])
         ],
         "properties": own | {"severity": finding.severity, "security-severity": score},

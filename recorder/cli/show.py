@@ -7,12 +7,11 @@ from typing import Annotated, Literal
 import typer
 
 from recorder.cli import answers, formats, options, terminal
-from recorder.cli.terminal import Span, value_text
 from recorder.clock import wall_clock
 from recorder.compare.views import Views
 from recorder.forensics import cautions, instants
-from recorder.forensics.focus import is_gate
-from recorder.forensics.settings import Shown, commits, settings_at
+from recorder.forensics.settings import Shown, commits, settings_at, worth_a_row
+from recorder.present.text import Span, value_text
 from recorder.store import clusters, database
 from schemas.errors import CprecError
 from schemas.records import View
@@ -85,13 +84,6 @@ def _print_table(rows: Sequence[Shown], listed: Sequence[Shown]) -> None:
             _print_row(row)
     if len(listed) < len(rows):
         answers.left_out(f"{counted(len(rows) - len(listed), 'default')} and feature gates")
-
-
-def worth_a_row(row: Shown, with_defaults: bool) -> bool:
-    if row.subject.startswith("FeatureGates/"):
-        return with_defaults
-    is_set = row.customised or row.origin not in ("default", "api")
-    return is_set or (with_defaults and not is_gate(row.subject, row.setting))
 
 
 def _print_row(row: Shown) -> None:

@@ -15,12 +15,12 @@ from typing import Annotated
 import typer
 
 from recorder.cli import formats, options, terminal
-from recorder.compare.notes import some
 from recorder.forensics.sql import Cell, Query, misspelt, views
+from recorder.present.text import safe
 from recorder.store import database
 from schemas.records import Json
 from schemas.state import INCOMPLETE
-from schemas.wording import counted
+from schemas.wording import counted, some
 
 _GRACE_SECONDS = 1
 _UNREAD = (
@@ -135,8 +135,8 @@ def _print_csv(columns: Sequence[str], rows: Iterable[Sequence[Json]]) -> int:
 
 
 def _print_table(columns: Sequence[str], rows: Iterable[Sequence[Json]]) -> int:
-    texts = (["" if cell is None else terminal.safe(str(cell)) for cell in row] for row in rows)
-    sample, size = [list(map(terminal.safe, columns))], 0
+    texts = (["" if cell is None else safe(str(cell)) for cell in row] for row in rows)
+    sample, size = [list(map(safe, columns))], 0
     for row in texts:
         sample.append(row)
         size += sum(map(len, row))

@@ -7,11 +7,13 @@ import typer
 
 from recorder.cli import formats, options, reports, terminal
 from recorder.clock import wall_clock
-from recorder.compare.notes import some
+from recorder.present.estate import standing_row
+from recorder.present.findings import waiver_row, waiver_text
 from recorder.setup import Setup
 from recorder.store import clusters, database, waivers
 from schemas.errors import FileError
 from schemas.waivers import PATTERNS, Acceptance
+from schemas.wording import some
 
 _MOST_IN_FULL = 3
 _INDENT = 4
@@ -41,10 +43,10 @@ def status(context: typer.Context, names: options.Clusters = None, form: options
     where = {key: place for key, (_, place) in places.items()}
     if form == "json":
         rows = {
-            label: [reports.waiver_row(entry) | {"written_at": where[entry.hash]} for entry in found]
+            label: [waiver_row(entry) | {"written_at": where[entry.hash]} for entry in found]
             for label, found in stale.items()
         }
-        formats.print_json({"clusters": [estate.row(cluster) for cluster in listed], **rows})
+        formats.print_json({"clusters": [standing_row(cluster) for cluster in listed], **rows})
         return
     if not listed:
         terminal.line("Every recorded cluster is retired.")
@@ -83,8 +85,8 @@ def _print_entries(label: str, entries: Sequence[Acceptance], where: Mapping[byt
         terminal.line()
         terminal.line((label.title(), "bold"))
     for entry in entries:
-        row = reports.waiver_row(entry)
+        row = waiver_row(entry)
         terminal.labelled(row["type"], " ".join(row[key] for key in PATTERNS if row[key] != "*") or "*", _INDENT)
-        terminal.labelled("", reports.waiver_text(entry), _INDENT)
+        terminal.labelled("", waiver_text(entry), _INDENT)
         if place := where[entry.hash]:
             terminal.labelled("", (place, "dim"), _INDENT)

@@ -6,20 +6,20 @@ from typing import Annotated
 
 import typer
 
-from recorder.cli import answers, changes, completion, formats, options, terminal
+from recorder.cli import answers, completion, formats, options, terminal
 from recorder.clock import wall_clock
-from recorder.compare.notes import some
 from recorder.forensics import cautions, periods
 from recorder.forensics.register import Filter
 from recorder.forensics.timeline import DAY, Event, events, lacking
+from recorder.present import changes
+from recorder.present.changes import TIMELINE_KEYS, timeline_row
 from recorder.store import database
 from schemas import times
 from schemas.errors import CprecError
-from schemas.records import Json, component_of, node_of
+from schemas.records import component_of, node_of
 from schemas.state import canonical
-from schemas.wording import counted
+from schemas.wording import counted, some
 
-KEYS = ("cluster", "type", "at", "snapshot", *changes.KEYS)
 _STYLES = {"critical": "bold red reverse", "high": "bold red", "medium": "yellow", "info": "dim", "nodes": "dim"}
 _ROWS = 200
 _INDENT = 12
@@ -68,13 +68,7 @@ def timeline(
     if form == "table":
         _print(found, everything, len(asked) > 1)
     else:
-        formats.print_rows(form, KEYS, [row(event) for event in found])
-
-
-def row(event: Event) -> dict[str, Json]:
-    when = {"at": times.iso(event.at), "between": [times.iso(at) if at is not None else None for at in event.between]}
-    of_entry = event.entry._asdict() if event.entry else {}
-    return dict.fromkeys(KEYS) | of_entry | event._asdict() | changes.actor_row(event.attribution) | when
+        formats.print_rows(form, TIMELINE_KEYS, [timeline_row(event) for event in found])
 
 
 def _print(found: Sequence[Event], everything: bool, several: bool) -> None:

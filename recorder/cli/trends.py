@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from recorder.cli import formats, options, terminal
-from recorder.cli.terminal import Span
 from recorder.clock import wall_clock
 from recorder.forensics import instants
 from recorder.forensics.instants import NotRecordedError
+from recorder.present.text import Span
 from recorder.store import clusters, database, snapshots
 from recorder.store.clusters import ClusterRow
 from schemas import times

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING
 
-from recorder.cli.terminal import Span
+from recorder.present.text import Span
 from recorder.store.verify import Verdict
 from schemas import times
 from schemas.records import Json

@@ -14,14 +14,15 @@ from recorder.compare.objects.meaning.verdicts import listed
 from recorder.forensics import cautions, instants
 from recorder.forensics.access import what, who
 from recorder.forensics.access.holdings import Holdings
-from recorder.forensics.access.iam import AWS_AUTH
 from recorder.forensics.access.question import EVERY_NAMESPACE, Words, spelled, understood
 from recorder.forensics.access.remarks import Remark
 from recorder.forensics.settings import views_at
 from recorder.overview import schedule_of
+from recorder.present.text import Span
 from recorder.store import clusters, database, snapshots
 from schemas import times
 from schemas.errors import CprecError
+from schemas.objects.awsauth import AWS_AUTH
 from schemas.records import Json
 from schemas.wording import counted
 
@@ -201,6 +202,6 @@ def _grant(row: _Row) -> str:
     return f"{source}, {where}" + (f", as {row['via']} by {row['mapped_by']}" if row["via"] else "")
 
 
-def _asides(row: _Row) -> terminal.Span:
+def _asides(row: _Row) -> Span:
     told = "; ".join(filter(None, (row["note"], f"stale since @{row['snapshot']}" if row["stale"] else None)))
     return f" ({told})" if told else "", "yellow" if row["stale"] else "dim"

@@ -14,8 +14,7 @@ from schemas.clouds.subjects import PROVIDERS, RESOURCE
 from schemas.objects.kinds import DISCOVERY
 from schemas.records import COMPONENTS, CONFIG, FILE, FLAGS, OBJECT, component_of, node_of
 from schemas.state import Coverage
-
-_NAMED = 3
+from schemas.wording import some
 
 
 def coverage_notes(views: Views, patch_folders: Sequence[str]) -> Iterator[Coverage]:
@@ -38,11 +37,6 @@ def coverage_notes(views: Views, patch_folders: Sequence[str]) -> Iterator[Cover
         yield Coverage("expected", "partial", gaps)
     if gaps := " ".join(_unchecked_code(views, unread)):
         yield Coverage("declared", "partial", gaps)
-
-
-def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
 
 
 def _unchecked_code(views: Views, unread: Sequence[str]) -> Iterator[str]:

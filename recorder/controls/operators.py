@@ -7,10 +7,10 @@ from fractions import Fraction
 from recorder.compare import networks
 from recorder.compare.clouds.settings import ResourceSettings
 from recorder.compare.effective import Settings
-from recorder.compare.objects.meaning.loose import mappings, strings
 from schemas import values
 from schemas.controls.model import Test
 from schemas.controls.operands import magnitude, mode_bits
+from schemas.loose import mappings, strings
 from schemas.records import Json
 from schemas.state import canonical
 

@@ -4,15 +4,14 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from itertools import product
 
-from recorder.compare.objects.meaning.loose import mappings, strings
-from recorder.compare.objects.meaning.rbac.access import role_of
+from recorder.compare.objects.meaning.rbac.access import BINDINGS, role_of
 from recorder.compare.objects.meaning.rbac.powers import ANONYMOUS, EVERYONE, takes_effect
 from recorder.compare.objects.meaning.rbac.rules import Permission, allows, permissions
 from recorder.compare.objects.meaning.rbac.subjects import Principal, principals
 from recorder.compare.objects.ownership import provider, unrecorded, upstream
-from recorder.compare.objects.ownership.rbac import BINDINGS
 from recorder.controls.scene import Scene
 from recorder.controls.verdicts import HELD, STALE, UNCONCERNED, Verdict
+from schemas.loose import mappings, strings
 from schemas.objects import kinds
 from schemas.objects.stock.providers import PROVIDERS
 from schemas.records import Document

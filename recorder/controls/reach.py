@@ -1,12 +1,12 @@
 """Whether the record has all the subjects that a control is about. One that nobody reads might be in breach."""
 
-from recorder.compare.notes import some
 from recorder.controls.scene import Scene
 from recorder.controls.verdicts import UNCONCERNED, Verdict, weight
 from recorder.forensics.focus import SERVERS, matching, names_one
 from schemas.clouds.subjects import kind_of, provider_of, source_of
 from schemas.controls.model import PLATFORMS, Control
 from schemas.records import component_of, node_of
+from schemas.wording import some
 
 ELSEWHERE = Verdict("not-applicable", "it is for another platform")
 _HIDDEN = Verdict("hidden", "the provider does not show it")

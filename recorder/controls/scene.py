@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from recorder.compare.objects.inventory import Inventory
-from recorder.compare.objects.meaning.rbac.access import role_of
-from recorder.compare.objects.ownership.rbac import BINDINGS
+from recorder.compare.objects.meaning.rbac.access import BINDINGS, role_of
 from recorder.compare.views import Views
 from recorder.forensics.focus import SERVERS
 from recorder.forensics.replay import Entries, Replay

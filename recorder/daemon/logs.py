@@ -6,7 +6,7 @@ import os
 import sys
 from contextlib import suppress
 
-from recorder.cli.terminal import safe
+from recorder.present.text import safe
 from schemas import times
 from schemas.records import Json
 

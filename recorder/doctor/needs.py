@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from collectors.kubernetes.kubeconfig import resolve
-from recorder.compare.notes import some
 from recorder.doctor.checks import Check
 from recorder.install.shipped import STATE, hidden_from_service
 from recorder.setup import Setup
 from schemas.config import Cluster, Code, command_words, located
 from schemas.errors import CprecError
+from schemas.wording import some
 
 _PROGRAMS = {"git": ("git",), "helm": ("helm",), "kustomize": ("kustomize", "kubectl")}  # any one of them will do
 

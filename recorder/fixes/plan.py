@@ -1,99 +1,72 @@
-"""The fix for any finding, made safe to print."""
+"""A finding's fix as of the last snapshot, with how to reach the cluster and how old that knowledge is."""
 
-import shlex
-from collections.abc import Iterator
-from dataclasses import replace
+import os
+import sqlite3
+from pathlib import Path
+from typing import NamedTuple
 
-from recorder.compare.notes import some
-from recorder.compare.objects.declarations import Declarations
-from recorder.compare.objects.inventory import Inventory
-from recorder.compare.pools import POOL
-from recorder.fixes.clouds.addons import addon_fix
-from recorder.fixes.clouds.refreshed import refreshed_object_fix
-from recorder.fixes.clouds.subjects import subject_fix
-from recorder.fixes.clouds.ways import setting_fix
-from recorder.fixes.components.ways import component_fix
-from recorder.fixes.expected import codified, expected_fix
-from recorder.fixes.model import Fix, Problem, Way
-from recorder.fixes.objects.ways import object_fix
-from recorder.fixes.snippets import FILL_IN, blanked, holds_secret, spoken
-from schemas.clouds.subjects import provider_of
-from schemas.objects.kinds import EKS_ADDONS
-from schemas.records import COMPONENTS, component_of
+from recorder.clock import wall_clock
+from recorder.compare.views import Views
+from recorder.fixes.dispatch import fix_for, staleness
+from recorder.fixes.model import Fix, Problem
+from recorder.fixes.shell import Reach
+from recorder.forensics.settings import views_at
+from recorder.setup import Setup
+from recorder.store import clusters, snapshots, states
+from schemas import times
+from schemas.config import located
+from schemas.findings import Episode
+from schemas.records import Json
 
-_LONGEST_ARGUMENT = 128 * 1024  # on Linux
+_MISSED_INTERVALS = 3
+_OLD_SECONDS = 3600  # without an interval
 
 
-def fix_for(problem: Problem) -> Fix:
-    fix = _by_subject(problem)
-    ways = [way for way in (fix.codify, fix.revert) if way]
-    notes = [blanked(note) for note in fix.notes]
-    if any(holds_secret([way.summary, way.snippet]) or FILL_IN in way.summary for way in ways):
-        notes.append(f"Secrets are not recorded. Put the real value wherever it says {FILL_IN}.")
-    for step in (step for way in ways if _needs_secret(way) for step in way.steps):
-        notes.append(f"Run on {step.node or 'the admin host'}, with the secret for {FILL_IN}: {blanked(step.command)}")
-    if any(len(step.command) >= _LONGEST_ARGUMENT for way in ways for step in way.steps):
-        notes.append("The object is too large for one argument. Save the command as a script, and a patch as a file.")
-    return Fix(_without_secrets(fix.codify), _without_secrets(fix.revert), tuple(dict.fromkeys(notes)))
+class Plan(NamedTuple):
+    fix: Fix
+    reach: Reach
+    last: snapshots.Snapshot
+    warnings: list[str]
+    notes: list[str]
 
 
-def _by_subject(problem: Problem) -> Fix:
-    finding = problem.finding
-    if finding.kind == "blind":
-        again = "Nothing is known to be wrong with the cluster itself. Then take a snapshot."
-        return Fix(revert=Way(f"Make {finding.subject} readable. {finding.message}"), notes=(again,))
-    if finding.kind == "out-of-band":
-        return _after_a_write(problem)
-    if (finding.subject, finding.setting) == ("Cluster", "version"):
-        return Fix(revert=Way(f"Finish the upgrade on every node, kubelets included. Now: {spoken(finding.value)}."))
-    if component_of(finding.subject) in COMPONENTS or finding.subject.startswith(POOL):
-        return component_fix(problem)
-    if codify := codified(problem):
-        return expected_fix(problem, codify)
-    if provider_of(finding.subject):
-        return setting_fix(problem, finding.setting) if finding.setting else subject_fix(problem)
-    if finding.subject in EKS_ADDONS and finding.kind in ("at-risk", "reset"):
-        return addon_fix(problem)
-    if finding.kind == "conflict" or Inventory(problem.views.state).slot(finding.subject):
-        return refreshed_object_fix(problem) if finding.adopted else object_fix(problem)
-    return Fix(notes=(f"The last snapshot does not record {finding.subject}, so there is nothing to work from.",))
+def planned(db: sqlite3.Connection, setup: Setup, episode: Episode) -> Plan:
+    """For a finding that is open or waived."""
+
+    cluster = clusters.named(db, episode.cluster)
+    last = snapshots.latest(db, cluster.id)
+    assert last is not None
+    (views,) = views_at(db, cluster.id, last.number)
+    reach, unplaced = _reach(setup, states.config(db, cluster.id), views)
+    problem = Problem(episode.id, episode.finding, views, reach)
+    found = fix_for(problem)
+    notes = [*found.notes, *(unplaced if any(way and way.steps for way in (found.codify, found.revert)) else ())]
+    if episode.state == "waived":
+        notes.append("A waiver covers this finding. Remove it once the finding is resolved.")
+    return Plan(found, reach, last, [*staleness(problem), *_age(setup, last)], notes)
 
 
-def _after_a_write(problem: Problem) -> Fix:
-    """A log says who wrote, and not what."""
-    accept = (
-        f"If it was in order, close it with {problem.ack}. To trust its actor from now on, add to `trusted_actors`."
+def _reach(setup: Setup, config: dict[str, Json], views: Views) -> tuple[Reach, list[str]]:
+    """Also notes on the recorded paths that are relative to a config which is not at hand."""
+
+    ssh = config.get("ssh") or {}
+    kubeconfigs = [name for name in config.get("kubeconfig", "").split(os.pathsep) if name]
+    names = [*kubeconfigs, *([ssh["config"]] if "config" in ssh else [])]
+    base = setup.base if setup.config_file else Path()
+    placed = {name: located(base, name) for name in names}
+    reach = Reach(
+        context=config.get("context"),
+        kubeconfigs=tuple(str(placed[name]) for name in kubeconfigs),
+        ssh_config=str(placed[ssh["config"]]) if "config" in ssh else None,
+        ssh_user=ssh.get("user"),
+        hosts={node: host.partition("/")[2] for node, host in views.topology.host_nodes.items()},
     )
-    undo = (
-        f"See what changed with `cprec history CLUSTER {shlex.quote(problem.finding.subject)}`, and undo it. "
-        f"Then close this with {problem.ack}."
-    )
-    note = "What was written and undone between two snapshots is only in the audit log, if that keeps bodies."
-    return Fix(Way(accept), Way(undo), (note,))
+    relative = [name for name, path in placed.items() if not path.is_absolute()]
+    return reach, [f"{name} is relative to the config's folder. Run the commands there." for name in relative]
 
 
-def _needs_secret(way: Way) -> bool:
-    return any(holds_secret(step.command) for step in way.steps)
-
-
-def _without_secrets(way: Way | None) -> Way | None:
-    """A command would write a fingerprint over the secret that it stands for, so then there are none to run."""
-    if way is None:
-        return None
-    if _needs_secret(way):
-        way = replace(way, summary=f"{way.summary} That takes a secret, so the commands are in the notes.", steps=())
-    return replace(way, summary=blanked(way.summary), snippet=way.snippet and blanked(way.snippet))
-
-
-def staleness(problem: Problem) -> Iterator[str]:
-    """What the fix rests on that the last snapshot could not read."""
-    state, subject = problem.views.state, problem.finding.subject
-    inventory = Inventory(state)
-    shared = "kubelet/*" if subject.startswith(POOL) else f"{component_of(subject)}/*"
-    views = ("running", "on-disk", "regenerated", "declared")
-    slots = {slot for name in (subject, shared) for view in views for slot in state.slots(name, view)}
-    if slot := inventory.slot(subject):
-        slots |= {slot, *Declarations(inventory).slots.get(subject, ())}
-    if stale := [slot for slot in slots if not state.fresh(slot)]:
-        sources, read = some(sorted({slot.source for slot in stale})), min(map(state.last_read, stale))
-        yield f"This rests on stale data: {sources} was last read at @{read}, and may have changed since."
+def _age(setup: Setup, last: snapshots.Snapshot) -> list[str]:
+    interval, age = times.span(setup.config.interval or ""), wall_clock() - last.at
+    if age <= (_MISSED_INTERVALS * interval if interval else _OLD_SECONDS) * 1000:
+        return []
+    return [f"The last snapshot is {times.age(age)} old. Take a new one before you apply any of this."]

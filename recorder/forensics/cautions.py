@@ -18,12 +18,11 @@ from schemas import times
 from schemas.audit import is_component
 from schemas.records import View
 from schemas.state import Coverage
-from schemas.wording import counted
+from schemas.wording import counted, some
 
 if TYPE_CHECKING:
     from recorder.forensics.register import Entry
 
-_NAMED = 3
 _UNSEEN = "A change that was undone in that time went unseen."
 
 
@@ -54,7 +53,7 @@ def at_instant(
             period = f"from {times.readable(gap.start)} to {times.readable(gap.end or following.at)}"
             told.append(f"{times.readable(asked)} lies in a gap: nothing was recorded {period}. {_UNSEEN}")
         if differing := _differing(db, cluster, following, about, view):
-            told.append(f"{_next(following)} differs in {_some(differing)}. That may have changed by this instant.")
+            told.append(f"{_next(following)} differs in {some(differing)}. That may have changed by this instant.")
     if asked is not None and (other := snapshots.clock_stepped(db, cluster.id, snapshot, asked)):
         told.append(
             f"the recorder's clock was put back, and showed this time both after @{snapshot.number} and before "
@@ -138,7 +137,7 @@ def of_writes_outside(
             for begun, ended in windows.get(name, ())
         )
     ]
-    text = f"{cluster.name}: an audit log shows writes that left no change here: {_some(made)}. See `cprec timeline`."
+    text = f"{cluster.name}: an audit log shows writes that left no change here: {some(made)}. See `cprec timeline`."
     return [text] if made else []
 
 
@@ -151,10 +150,10 @@ def unseen(
         return []
     following = snapshots.numbered(db, cluster.id, snapshot.number + 1)
     if following and (unread := _unread(db, cluster, following, about, view)):
-        told.append(f"{_next(following)} could not read {_some(unread)}. That may have changed by this instant.")
+        told.append(f"{_next(following)} could not read {some(unread)}. That may have changed by this instant.")
     since = writes.between(db, cluster.id, snapshot.at + 1, instant.until) if view == "running" else ()
     if made := [f"{one.verb} {one.subject} by {one.actor}" for one, _ in since if _concerns(one.subject, about)]:
-        told.append(f"an audit log shows writes between that snapshot and this instant: {_some(made)}.")
+        told.append(f"an audit log shows writes between that snapshot and this instant: {some(made)}.")
     return [f"{cluster.name}: {text}" for text in told]
 
 
@@ -226,10 +225,6 @@ def _concerns(subject: str, about: Sequence[str] | None) -> bool:
 
 def _next(following: Snapshot) -> str:
     return f"the next snapshot (@{following.number}, {times.readable(following.at)})"
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
 
 
 def _longest(spots: Sequence[BlindSpot]) -> str:

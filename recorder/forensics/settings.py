@@ -8,7 +8,7 @@ from typing import NamedTuple
 from recorder.compare.effective import Settings, Value
 from recorder.compare.views import Views
 from recorder.forensics import nearest
-from recorder.forensics.focus import matching, names_one
+from recorder.forensics.focus import is_gate, matching, names_one
 from recorder.forensics.replay import replay_of
 from recorder.store import erased, states
 from recorder.store.clusters import ClusterRow
@@ -101,3 +101,10 @@ def _origin(settings: Settings, name: str, value: Value) -> Origin:
         return value.origin
     agreeing = (other for other in settings.opinions(name).values() if settings.same(name, other.value, value.value))
     return next((other.origin for other in agreeing if other.origin != "api" and not other.stale), "api")
+
+
+def worth_a_row(row: Shown, with_defaults: bool) -> bool:
+    if row.subject.startswith("FeatureGates/"):
+        return with_defaults
+    is_set = row.customised or row.origin not in ("default", "api")
+    return is_set or (with_defaults and not is_gate(row.subject, row.setting))

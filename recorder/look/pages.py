@@ -1,16 +1,15 @@
 """The template environment. Whatever a template prints is escaped, since cluster text is untrusted."""
 
 import base64
-from collections.abc import Iterable
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from recorder.cli.terminal import brief_text, safe
 from recorder.look.wording import duration, share
+from recorder.present.text import brief_text, safe
 from schemas.state import digest
-from schemas.wording import counted
+from schemas.wording import counted, some
 
 _HERE = Path(__file__).parent
 
@@ -28,7 +27,7 @@ def environment(*folders: Path, more_style: str = "", forms: bool = False) -> En
     style = (_HERE / "style.css").read_text(encoding="utf-8") + more_style
     made.globals |= {"style": Markup(style), "policy": _policy(style, forms), "share": share}
     made.filters |= {"duration": duration, "brief": brief_text, "counted": counted, "time": _time}
-    made.filters |= {"number": "{:,}".format, "some": _some, "ticked": _ticked}
+    made.filters |= {"number": "{:,}".format, "some": some, "ticked": _ticked}
     made.tests |= {"list": lambda value: isinstance(value, list)}
     return made
 
@@ -49,11 +48,6 @@ def _printed(value: object) -> object:
 
 def _time(iso: str) -> Markup:
     return Markup("<time>{}</time> <time>{}</time>").format(iso[:10], iso[11:19])
-
-
-def _some(names: Iterable[str], most: int) -> str:
-    every = list(names)
-    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
 def _ticked(text: str) -> Markup:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from recorder.cli import changes, estate, reports
-from recorder.cli.terminal import safe, value_text
 from recorder.look.pages import environment
+from recorder.present import changes, coverage, estate, findings
+from recorder.present.text import safe, value_text
 from recorder.web.asking import CHOICES
 from recorder.web.links import link
 from schemas import times
@@ -35,7 +35,8 @@ def _lost_and_gained(before: Json, after: Json) -> dict[str, Json]:
 
 
 _TEMPLATES = environment(_HERE / "templates", more_style=(_HERE / "web.css").read_text(encoding="utf-8"), forms=True)
-_TEMPLATES.globals |= {"link": link, "choices": CHOICES, "changes": changes, "estate": estate, "reports": reports}
+_TEMPLATES.globals |= {"link": link, "choices": CHOICES, "changes": changes, "estate": estate}
+_TEMPLATES.globals |= {"finding_words": findings, "coverage_words": coverage}
 _TEMPLATES.globals["lost_and_gained"] = _lost_and_gained
 _TEMPLATES.filters |= {"iso": times.iso, "age": times.age, "value": value_text, "lines": _lines}
 POLICY = str(_TEMPLATES.globals["policy"])

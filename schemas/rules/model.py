@@ -61,12 +61,16 @@ class Rules(Struct, frozen=True, dict=True):
 
 
 class Override(Struct, frozen=True, omit_defaults=True):
-    """A user's severity for the findings that match. Subject and setting are globs."""
+    """A severity of your own, for the findings that match."""
 
     severity: Severity
+    """What they get."""
     kind: Kind | None = None
+    """By default, any kind."""
     subject: str = "*"
+    """A glob."""
     setting: str = "*"
+    """A glob."""
 
     def matches(self, finding: Finding) -> bool:
         return (

@@ -1,6 +1,7 @@
 """Fixtures for the tests that run `cprec` in this process."""
 
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,6 +21,11 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr("recorder.setup.SYSTEM_CONFIG", tmp_path / "etc" / "cprec.yaml")
+
+
+def set_clock(patch, at):
+    """Stops the recorder's clock at that instant."""
+    patch.setattr("recorder.clock.time", SimpleNamespace(time_ns=lambda: at * 10**6))
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from collectors.clouds.aks import windows
 from collectors.clouds.aks.activity import is_change
 from collectors.clouds.aks.ids import cluster_id
 from collectors.instants import instant
-from collectors.kubernetes.objects import text
 from schemas import times
 from schemas.audit import LATE, Verb, Write
 from schemas.clouds.subjects import subject
+from schemas.loose import text
 from schemas.records import Json
 
 # Claims and request bodies are not even asked for.

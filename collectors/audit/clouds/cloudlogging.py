@@ -10,10 +10,10 @@ from collectors.audit.clouds.sweep import Log, follow
 from collectors.audit.events import VERBS, Recorded, recorded_kinds
 from collectors.audit.model import Asked, LogRead
 from collectors.instants import instant
-from collectors.kubernetes.objects import mapping, text
 from schemas import times
 from schemas.audit import Write
 from schemas.config import Gke
+from schemas.loose import mapping, text
 from schemas.records import Json
 
 

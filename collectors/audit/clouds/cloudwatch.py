@@ -12,10 +12,11 @@ from collectors.audit.clouds.sweep import Log, follow
 from collectors.audit.events import VERBS, Recorded, decoded, recorded_kinds, short, write_among
 from collectors.audit.model import Asked, LogRead
 from collectors.clouds.api import Gone
-from collectors.kubernetes.objects import at, items, text
 from schemas.audit import LOST, Write
 from schemas.clouds.subjects import RESOURCE
 from schemas.errors import SourceError
+from schemas.loose import at, items, text
+from schemas.objects.awsauth import AWS_AUTH
 from schemas.records import Json
 from schemas.state import State, canonical
 
@@ -23,7 +24,6 @@ _STREAMS = "kube-apiserver-audit"
 # Nearly all writes are to these. A pattern has 1,024 characters, too few to name the kinds that are wanted.
 _CHATTER = ("leases", "events", "pods", "endpoints", "endpointslices", "tokenreviews", "subjectaccessreviews")
 _OFF = "The cluster's audit logging is off. Switch on the log type `audit`, or remove `audit.cloudwatch`."
-_AWS_AUTH = "ConfigMap/kube-system/aws-auth"
 _SERVICE_ROLE = re.compile(r"arn:[^:]+:sts::\d+:assumed-role/AWSServiceRoleForAmazonEKS\w*/.*")
 
 
@@ -51,7 +51,7 @@ def read(asked: Asked) -> LogRead:
 
 
 def _mapped_accounts(state: State) -> list[str]:
-    mappings = [state.entries[slot].document.settings for slot in state.slots(_AWS_AUTH, "running")]
+    mappings = [state.entries[slot].document.settings for slot in state.slots(AWS_AUTH, "running")]
     return re.findall(r"\d{12}", canonical(mappings).decode())
 
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from collectors.audit.events import decoded, short
 from collectors.clouds.eks.access import OWN_ROLE
 from collectors.instants import instant
-from collectors.kubernetes.objects import at, mapping, text
 from schemas.audit import Verb, Write
 from schemas.clouds.subjects import RESOURCE, source_of, subject
+from schemas.loose import at, mapping, text
 from schemas.records import Json
 from schemas.state import State
 

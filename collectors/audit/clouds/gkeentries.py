@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from collectors.audit.events import Recorded, short, write_among
 from collectors.instants import instant
-from collectors.kubernetes.objects import at, items, mapping, text
 from schemas import times
 from schemas.audit import Verb, Write
 from schemas.clouds.subjects import Provider, subject
+from schemas.loose import at, items, mapping, text
 from schemas.records import Json
 
 _GKE: Provider = "gke"

@@ -7,10 +7,10 @@ from collectors.clouds.aks.ids import cluster_id
 from collectors.clouds.noise import drop
 from collectors.clouds.visit import Described, Visit
 from collectors.deadline import Deadline
-from collectors.kubernetes.objects import at
 from schemas.clouds.subjects import RESOURCE, subject
 from schemas.config import Aks
 from schemas.errors import SourceError
+from schemas.loose import at
 from schemas.records import Json, Observation, Reading
 from schemas.secrets import Fingerprinter
 

@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from collectors.clouds.visit import Visit
-from collectors.kubernetes.objects import at
 from schemas.clouds.values import meaning
 from schemas.config import Aks
 from schemas.errors import SourceError
+from schemas.loose import at
 from schemas.records import Json, Observation
 from schemas.state import canonical
 

@@ -6,9 +6,9 @@ from collectors.clouds.eks.operations import NoAccessEntries
 from collectors.clouds.eks.replies import by_name, existing, hashed, observed, quiet, without
 from collectors.clouds.visit import Visit, not_tried
 from collectors.deadline import Deadline
-from collectors.kubernetes.objects import at
 from schemas import times
 from schemas.config import Eks
+from schemas.loose import at
 from schemas.records import Json, Observation, Reading
 
 ENTRIES, POLICIES, PROVIDERS = "eks:access-entries", "eks:access-policies", "eks:identity-providers"

@@ -4,8 +4,8 @@ from collectors.clouds.eks.addonvalues import parsed_values
 from collectors.clouds.eks.replies import existing, observed
 from collectors.clouds.visit import Visit
 from collectors.deadline import Deadline
-from collectors.kubernetes.objects import at
 from schemas.config import Eks
+from schemas.loose import at
 from schemas.records import Json, Observation, Reading
 from schemas.state import canonical
 

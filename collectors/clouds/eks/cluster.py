@@ -6,12 +6,12 @@ from collectors.clouds.api import Endpoint
 from collectors.clouds.eks.replies import Tree, hashed, observed, without
 from collectors.clouds.visit import Described, Visit
 from collectors.deadline import Deadline
-from collectors.kubernetes.objects import at, text
 from schemas import times
 from schemas.clouds.subjects import PUBLISHED
 from schemas.clouds.values import settings_of
 from schemas.config import Eks
 from schemas.errors import SourceError
+from schemas.loose import at, text
 from schemas.records import Json, Reading
 
 DEFAULTS = "eks:defaults"

@@ -11,12 +11,13 @@ from collectors.deadline import Deadline
 from collectors.kubelet import config_settings
 from collectors.kubernetes.api import ApiOptions, NotFound
 from collectors.kubernetes.inventory import NodeState, node_state
-from collectors.kubernetes.objects import decoded, get_list, mapping
+from collectors.kubernetes.objects import decoded, get_list
 from collectors.kubernetes.sources import nodes
 from collectors.kubernetes.survey import Survey, grouped
 from collectors.kubernetes.sweep import is_denial, sweep
 from schemas import versions
 from schemas.errors import SourceError
+from schemas.loose import mapping
 from schemas.records import CONFIG, Document, Observation, Reading, Unread
 
 CONFIGZ = "api:configz"

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from collectors.deadline import Deadline
 from collectors.kubernetes.discovery import list_path
-from collectors.kubernetes.objects import at, get_list, items, text
+from collectors.kubernetes.objects import get_list
 from collectors.kubernetes.survey import Previous, Survey
 from schemas.errors import SourceError
+from schemas.loose import at, items, text
 from schemas.objects import kinds
 from schemas.objects.kinds import KindInfo
 from schemas.records import OBJECT, Document, Json, Observation, Reading

@@ -6,11 +6,12 @@ from collectors.deadline import Deadline
 from collectors.kubeadm.regenerated import regenerated
 from collectors.kubernetes.api import Api, NotFound
 from collectors.kubernetes.installers import is_kubespray
-from collectors.kubernetes.objects import get_object, mapping, text
+from collectors.kubernetes.objects import get_object
 from collectors.kubernetes.survey import Survey, as_source_error
 from collectors.staticpods import POD_COMPONENTS
 from schemas import paths, yamltext
 from schemas.errors import FileError, SourceError
+from schemas.loose import mapping, text
 from schemas.records import OBJECT, Document, Json, Observation, Reading, Unread
 
 KUBEADM = "api:kubeadm"

@@ -7,9 +7,10 @@ import msgspec
 from collectors.deadline import Deadline
 from collectors.kubernetes.api import NotFound
 from collectors.kubernetes.discovery import list_path
-from collectors.kubernetes.objects import PAGE, get_list, get_object, items, mapping, text, unexpected
+from collectors.kubernetes.objects import PAGE, get_list, get_object, unexpected
 from collectors.kubernetes.survey import Survey, grouped
 from schemas.errors import SourceError
+from schemas.loose import items, mapping, text
 from schemas.objects import kinds
 from schemas.objects.documents import object_document
 from schemas.objects.kinds import KindInfo

@@ -1,9 +1,10 @@
 """api:version: the version of whichever API server answers. Facts only, since another may answer next."""
 
 from collectors.deadline import Deadline
-from collectors.kubernetes.objects import decoded, text, unexpected
+from collectors.kubernetes.objects import decoded, unexpected
 from collectors.kubernetes.survey import Survey
 from schemas import versions
+from schemas.loose import text
 from schemas.records import OBJECT, Document, Observation, Reading
 
 VERSION = "api:version"

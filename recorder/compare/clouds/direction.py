@@ -6,9 +6,9 @@ from recorder.compare.clouds.settings import ResourceSettings
 from recorder.compare.direction import weakens
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.judges.configmaps import signs_in
-from recorder.compare.objects.meaning.loose import strings
 from recorder.compare.objects.meaning.rbac.subjects import principals
 from schemas.findings import Severity, weight
+from schemas.loose import strings
 from schemas.records import Json
 
 _ACCESS_ENTRY = "eks/access-entry/"

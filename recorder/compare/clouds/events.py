@@ -11,10 +11,10 @@ from recorder.compare.clouds.case import ResourceCase, is_partial
 from recorder.compare.clouds.causes import explained_late
 from recorder.compare.clouds.direction import Weakness
 from recorder.compare.effective import Value
-from recorder.compare.notes import some
 from schemas import paths
 from schemas.findings import Finding, Kind, weight
 from schemas.records import Json
+from schemas.wording import some
 
 Judge = Callable[[ResourceCase, str], Finding | None]
 _ONLY_A_STATE = "Only a state agrees, and a state takes in whatever a refresh finds."

@@ -2,11 +2,11 @@
 
 from recorder.compare.clouds import resources
 from recorder.compare.clouds.changes import resource_changes
-from recorder.compare.notes import some
 from recorder.compare.past import Timeline
 from recorder.compare.views import Views
 from schemas.records import Json
 from schemas.state import Coverage, Slot, Stale, State
+from schemas.wording import some
 
 UPDATING = "updating"
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from recorder.cli.terminal import safe
 from recorder.evidence.report.model import Assessed, Cluster, Report, Spell
 from recorder.look.wording import duration
+from recorder.present.text import safe
 from schemas.controls.model import Control, Result
 from schemas.records import Json
 from schemas.state import canonical, digest

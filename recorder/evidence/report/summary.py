@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
-from recorder.compare.notes import some
 from recorder.evidence.report import model
 from recorder.look.wording import duration
 from schemas.controls.frameworks import CHANGE_RECORD, FRAMEWORKS
 from schemas.controls.model import RESULTS, Control, Result
 from schemas.findings import FindingState
-from schemas.wording import counted
+from schemas.wording import counted, some
 
 _LAPSES: dict[model.Lapse, str] = {
     "before-first": "nothing was recorded for {time} before the first snapshot",

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from recorder.cli.formats import cell
 from recorder.evidence.report import model
 from recorder.evidence.report.model import Cluster, Report
+from recorder.present.text import cell
 from schemas.controls.model import RESULTS
 from schemas.records import Json
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from recorder.compare.case import Case
-from recorder.compare.notes import some
 from recorder.compare.pools import POOL, is_pool, members_by_pool, pool_of
 from recorder.fixes.components import kubeadm
 from recorder.fixes.components.advice import plain_advice
@@ -16,6 +15,7 @@ from recorder.fixes.model import Fix, Problem, Step, Way
 from recorder.fixes.snippets import spoken
 from schemas.findings import EVENTS
 from schemas.records import PATCH, Json, component_of, node_of
+from schemas.wording import some
 
 
 def component_fix(problem: Problem) -> Fix:

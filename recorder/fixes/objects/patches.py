@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from recorder.compare.objects.meaning.loose import mapping
 from recorder.fixes.shell import compact
 from recorder.fixes.snippets import holds_secret
 from schemas import paths
+from schemas.loose import mapping
 from schemas.objects.documents import tree_of
 from schemas.records import Json
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from recorder.compare.objects.case import overlap
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.compare import differences
-from recorder.compare.objects.meaning.loose import mapping
 from recorder.fixes.model import Fix, Problem, Step, Way
 from recorder.fixes.objects.manifests import body, replacement
 from recorder.fixes.objects.patches import patch
 from recorder.fixes.shell import compact, piped
 from schemas import paths
+from schemas.loose import mapping
 from schemas.objects import kinds
 from schemas.records import Document, Json
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recorder.compare.objects.meaning.loose import strings
 from recorder.compare.views import Views
 from recorder.forensics.access.remarks import Remark
+from schemas.loose import strings
 from schemas.records import Json
 
 _MODES = {

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from recorder.compare.objects.inventory import Inventory
-from recorder.compare.objects.meaning.loose import strings
 from recorder.compare.objects.meaning.rbac.access import Grant, access_in, grants_of
 from recorder.compare.objects.meaning.rbac.powers import SUPERUSERS
 from recorder.compare.objects.meaning.rbac.rules import EVERYTHING, URL, Permission, permissions
@@ -21,6 +20,7 @@ from recorder.forensics.access.vocabulary import Vocabulary
 from schemas.access.model import policy_rules
 from schemas.clouds.subjects import PROVIDERS
 from schemas.errors import suggestion
+from schemas.loose import strings
 from schemas.objects import kinds
 from schemas.records import Json
 

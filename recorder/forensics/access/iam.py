@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from recorder.compare.objects.inventory import Inventory
-from recorder.compare.objects.meaning.loose import strings
 from recorder.compare.views import Views
 from recorder.forensics.access.remarks import Remark
 from schemas.errors import CprecError
+from schemas.loose import strings
 from schemas.objects import awsauth
-from schemas.objects.awsauth import AWS_AUTH as AWS_AUTH
+from schemas.objects.awsauth import AWS_AUTH
 from schemas.records import Document
 
 ENTRY, POLICY = "eks/access-entry/", "eks/access-policy/"

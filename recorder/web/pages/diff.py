@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from recorder.cli import changes
-from recorder.cli.diff import KEYS
 from recorder.compare.changes import Change
 from recorder.compare.changes import changes as compared
 from recorder.forensics import instants
 from recorder.forensics.difference import Difference, difference
 from recorder.forensics.focus import matching
 from recorder.forensics.periods import Period
+from recorder.present import changes
+from recorder.present.changes import DIFF_KEYS
 from recorder.web.asking import CHOICES, Answer, Asked, blaming, keyed, pin
 
 _CHANGES = 100
@@ -36,7 +36,7 @@ def answer(asked: Asked) -> Answer:
     return Answer(
         [f"{word} {instants.described(cluster, instant, now)}" for word, instant in ends.items()],
         found.cautions,
-        {**counts, "rows": [keyed(KEYS, changes.row(one)) for one in found.entries]},
+        {**counts, "rows": [keyed(DIFF_KEYS, changes.row(one)) for one in found.entries]},
         {
             "entries": found.entries,
             "whole": all(

@@ -1,9 +1,9 @@
 """Every cluster at a glance, the most troubled first."""
 
 from recorder import overview
-from recorder.cli import estate
 from recorder.forensics import cautions, instants
 from recorder.overview import Standing
+from recorder.present.estate import standing_row
 from recorder.store import clusters
 from recorder.unchecked import REASONS
 from recorder.web.asking import Answer, Asked
@@ -21,7 +21,7 @@ def answer(asked: Asked) -> Answer:
         told += cautions.of_findings(db, cluster, instants.resolve(db, cluster, None, now), now, standing.schedule)
     shown = [(standing, _doubts(standing)) for standing in sorted(listed, key=_trouble, reverse=True)]
     about = ["Each cluster as of its last snapshot"]
-    data = {"clusters": [estate.row(standing) for standing in listed]}
+    data = {"clusters": [standing_row(standing) for standing in listed]}
     return Answer(about, told, data, {"standings": shown, "reasons": REASONS})
 
 

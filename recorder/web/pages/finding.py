@@ -1,14 +1,17 @@
 """One finding: its values side by side, the change behind it, and the ways out."""
 
-from recorder.cli import changes, fix, reports
-from recorder.cli.terminal import brief_text
 from recorder.compare.effective import Value
+from recorder.fixes.plan import planned
 from recorder.forensics import cautions, instants, periods
 from recorder.forensics.history import history
 from recorder.forensics.register import Entry
 from recorder.forensics.replay import replay_of
 from recorder.forensics.triage import triaged
 from recorder.overview import schedule_of
+from recorder.present import changes
+from recorder.present.findings import finding_row, values
+from recorder.present.fixes import fix_row
+from recorder.present.text import brief_text
 from recorder.store import episodes, snapshots
 from recorder.store.database import DamagedError
 from recorder.store.snapshots import Snapshot
@@ -41,12 +44,12 @@ def answer(asked: Asked) -> Answer:
     on_disk, cause = None, None
     if seen and seen.number >= cluster.first and finding.kind not in ("blind", "out-of-band"):
         on_disk, cause = _on_disk(asked, finding, seen), _last_change(asked, finding, seen)
-    plan = fix.planned(db, asked.setup, episode) if stands else None
+    plan = planned(db, asked.setup, episode) if stands else None
     data = {
-        "finding": reports.finding_row(episode),
+        "finding": finding_row(episode),
         "on_disk": on_disk and {"value": on_disk.value, "snapshot": on_disk.layer.read, "stale": on_disk.stale},
         "change": cause and keyed(changes.KEYS, changes.row(cause)) | {"view": cause.view},
-        "fix": plan and fix.row(episode, plan),
+        "fix": plan and fix_row(episode, plan),
         "episodes": [item.number for item in every],
     }
     shown = {"episode": episode, "values": _side_by_side(finding, on_disk), "cause": cause}
@@ -86,7 +89,7 @@ def _last_change(asked: Asked, finding: Finding, seen: Snapshot) -> Entry | None
 
 def _side_by_side(finding: Finding, on_disk: Value | None) -> list[tuple[str, str, bool]]:
     """Each label, its text, and whether that is a value."""
-    known = dict(reports.values(finding))
+    known = dict(values(finding))
     if on_disk:
         stale = f" (stale, from @{on_disk.layer.read})" if on_disk.stale else ""
         known["on disk"] = known.get("on disk", brief_text(on_disk.value)) + stale

@@ -1,9 +1,9 @@
 """Each value that a setting held, the latest first."""
 
-from recorder.cli.history import KEYS, row
 from recorder.forensics import cautions, periods
 from recorder.forensics.focus import names_one
 from recorder.forensics.history import history
+from recorder.present.changes import HISTORY_KEYS, history_row
 from recorder.web.asking import Answer, Asked, ParameterError, blaming, keyed, pins
 
 _VALUES = 200
@@ -26,7 +26,11 @@ def answer(asked: Asked) -> Answer:
     return Answer(
         [periods.described(cluster, period, now)],
         told,
-        {**paging, "earlier": asked.earlier("/history", period), "rows": [keyed(KEYS, row(one)) for one in listed]},
+        {
+            **paging,
+            "earlier": asked.earlier("/history", period),
+            "rows": [keyed(HISTORY_KEYS, history_row(one)) for one in listed],
+        },
         {"values": listed},
         pins(period),
     )

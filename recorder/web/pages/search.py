@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from recorder.cli import reports
-from recorder.cli.terminal import value_text
 from recorder.forensics import cautions, instants
 from recorder.forensics.instants import Instant
 from recorder.forensics.settings import Shown, rows_of, views_at
 from recorder.overview import schedule_of
+from recorder.present.findings import finding_row, ordered
+from recorder.present.text import value_text
 from recorder.store import clusters, episodes, snapshots, spans
 from recorder.store.clusters import ClusterRow
 from recorder.waivers.matching import as_of
@@ -47,10 +47,10 @@ def answer(asked: Asked) -> Answer:
 
 def _findings(asked: Asked, every: Sequence[ClusterRow], text: str) -> Iterator[Row]:
     stood = (as_of(item, asked.now) for row in every for item in episodes.at_entry(asked.db, row, row.head, True))
-    for item in sorted(reports.ordered(stood), key=lambda item: item.state != "open"):
+    for item in sorted(ordered(stood), key=lambda item: item.state != "open"):
         finding = item.finding
         if text in f"{item.id} {finding.kind} {finding.subject} {finding.setting or ''} {finding.message}".lower():
-            yield reports.finding_row(item)
+            yield finding_row(item)
 
 
 def _subjects(asked: Asked, every: Sequence[ClusterRow], text: str) -> Iterator[Row]:

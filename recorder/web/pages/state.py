@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-from recorder.cli.show import worth_a_row
 from recorder.forensics import cautions, instants
 from recorder.forensics.focus import matching, names_one
-from recorder.forensics.settings import commits, rows_of, settings_at, views_at
+from recorder.forensics.settings import commits, rows_of, settings_at, views_at, worth_a_row
 from recorder.web.asking import Answer, Asked, blaming, pin
 from schemas.records import COMPONENTS, component_of
 

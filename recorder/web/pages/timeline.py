@@ -2,8 +2,6 @@
 
 from typing import cast
 
-from recorder.cli import changes, reports
-from recorder.cli.timeline import KEYS, row
 from recorder.forensics import cautions, periods
 from recorder.forensics.focus import matching
 from recorder.forensics.outline import stretches
@@ -12,6 +10,9 @@ from recorder.forensics.register import Filter
 from recorder.forensics.timeline import events, landmarks
 from recorder.gaps import present_gap
 from recorder.overview import schedule_of
+from recorder.present import changes
+from recorder.present.changes import TIMELINE_KEYS, timeline_row
+from recorder.present.findings import finding_row, grouped
 from recorder.store import episodes, snapshots, spans
 from recorder.web.asking import Answer, Asked, keyed, pins
 from recorder.web.lanes import COLUMNS, Outline, chart
@@ -61,12 +62,12 @@ def answer(asked: Asked) -> Answer:
             "left_out": len(found) - len(worth),
             "rest": rest,
             "earlier": asked.earlier("/timeline", period),
-            "rows": [keyed(KEYS, row(event)) for event in listed],
-            "resets": [reports.finding_row(item) for item in resets],
+            "rows": [keyed(TIMELINE_KEYS, timeline_row(event)) for event in listed],
+            "resets": [finding_row(item) for item in resets],
         },
         {
             "events": listed,
-            "reset_groups": reports.grouped(resets),
+            "reset_groups": grouped(resets),
             "chart": chart(asked.given, period, drawn, resets, overdue, older),
             "tags": sorted((n, tag) for tag, n in tags if period.first.number <= n <= period.last.number)[-12:],
         },

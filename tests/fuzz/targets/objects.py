@@ -13,12 +13,11 @@ from msgspec.structs import replace
 from recorder.compare.objects.census import owner
 from recorder.compare.objects.meaning.compare import differences
 from recorder.compare.objects.meaning.effect import MOST_TEXT, effects
-from recorder.compare.objects.meaning.loose import mapping
 from recorder.compare.views import Views
 from recorder.fixes import shell, snippets
 from recorder.fixes.clouds import hcl
+from recorder.fixes.dispatch import fix_for
 from recorder.fixes.model import Problem
-from recorder.fixes.plan import fix_for
 from recorder.forensics.access.holdings import Holdings
 from recorder.forensics.access.question import Words, understood
 from recorder.forensics.access.what import Someone, what_can
@@ -26,6 +25,7 @@ from recorder.forensics.access.who import who_can
 from schemas import yamltext
 from schemas.catalogue.lookup import Catalogue
 from schemas.findings import Finding
+from schemas.loose import mapping
 from schemas.objects import configmaps, kinds
 from schemas.objects.awsauth import AWS_AUTH
 from schemas.objects.documents import manifest

@@ -48,8 +48,15 @@ def test_findings_from_before_the_trend_count_only_while_they_stand(world):
     record(world, 60)
     world.in_configmap({"audit-log-maxage": "9"})
     record(world, 50)
-    record(world, 40)
+    for days_ago in (40, 24, 17, 10, 3):
+        record(world, days_ago)
     assert trend(world) == [(1, 0, 0)] * 4
+
+
+def test_a_week_without_a_snapshot_is_not_a_quiet_one(world):
+    record(world, 10)
+    assert trend(world)[0] == (0, None, 0)
+    assert "this week: not recorded" in world.run("status").out
 
 
 def test_gaps_of_the_last_week_and_a_present_one_show_with_the_database_alone(world):

@@ -190,7 +190,9 @@ def test_where_the_identity_may_not_be_read_only_a_known_node_vouches_for_the_cl
     assert hardened.coverage()["api:pods"]["outcome"] == "ok"
     for node in hardened.api.nodes.values():
         node["metadata"]["uid"] = "of-another-cluster"
-    assert hardened.coverage()["api:pods"]["outcome"] == "failed"
+    coverage = hardened.coverage()
+    assert coverage["api:pods"]["outcome"] == "failed"
+    assert any("None of the recorded nodes is left" in str(row["detail"]) for row in coverage.values())
 
 
 @pytest.fixture

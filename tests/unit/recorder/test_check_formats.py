@@ -3,10 +3,10 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from recorder.cli import reports
 from recorder.cli.markdown import markdown
 from recorder.cli.outcome import Outcome
 from recorder.cli.sarif import sarif
+from recorder.present.findings import values
 from recorder.setup import Setup
 from schemas.config import Config
 from schemas.findings import KINDS, Episode, Finding
@@ -113,7 +113,7 @@ def test_a_long_comment_is_cut_from_the_least_severe_end_and_says_so():
 def test_a_whole_object_is_shown_briefly_and_without_a_default():
     settings = {"metadata.labels.a": "b", "roleRef.name": "admin", "subjects": [{"kind": "User", "name": "sam"}]}
     shown = "roleRef.name: admin; subjects: [{kind: User, name: sam}]; metadata.labels.a: b"
-    assert dict(reports.values(episode(declared=settings).finding)) == {"running": "(absent)", "declared": shown}
-    large = dict(reports.values(episode(value={f"k{n}": "v" * 500 for n in range(50)}).finding))
+    assert dict(values(episode(declared=settings).finding)) == {"running": "(absent)", "declared": shown}
+    large = dict(values(episode(value={f"k{n}": "v" * 500 for n in range(50)}).finding))
     assert len(large["running"]) < 300
     assert large["running"].endswith("and 48 more")

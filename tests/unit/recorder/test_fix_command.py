@@ -187,7 +187,7 @@ def test_stale_and_old_data_is_warned_of(world, monkeypatch):
     world.api.stop()
     blind = next(row for row in world.check() if row["kind"] == "blind")
     assert world.data("fix", blind["id"])["codify"] is None
-    monkeypatch.setattr("recorder.cli.fix.wall_clock", lambda: 2**42)
+    monkeypatch.setattr("recorder.fixes.plan.wall_clock", lambda: 2**42)
     result = world.run("fix", found["id"], "--format", "json")
     assert "stale" in result.err and "old" in result.err and "stale" in result.json["notes"][0]
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from recorder.compare.views import Views
+from recorder.fixes.dispatch import fix_for
 from recorder.fixes.model import Problem
 from recorder.fixes.objects.patches import patch
-from recorder.fixes.plan import fix_for
 from recorder.fixes.shell import Reach, word
 from recorder.fixes.snippets import quoted, snippet
 from schemas import yamltext

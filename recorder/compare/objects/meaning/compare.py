@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning import forms, owned, selectors
 from recorder.compare.objects.meaning.forms import Settings
-from recorder.compare.objects.meaning.loose import mapping, mappings
 from recorder.compare.objects.meaning.rbac.access import AGGREGATION, BINDINGS, ROLES, access_in
 from recorder.compare.objects.meaning.rbac.rules import beyond, is_rule, permissions, same_access
 from recorder.compare.objects.meaning.rbac.subjects import principals
 from recorder.compare.objects.meaning.shapes import Shape
 from schemas import paths, secrets
+from schemas.loose import mapping, mappings
 from schemas.objects import kinds
 from schemas.records import Document, Json
 from schemas.state import canonical

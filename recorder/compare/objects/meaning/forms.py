@@ -3,10 +3,10 @@
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning import standard, workloads
 from recorder.compare.objects.meaning.indexes import per_inventory
-from recorder.compare.objects.meaning.loose import mappings
 from recorder.compare.objects.meaning.selectors import NAME_LABEL, WEBHOOK_KINDS
 from recorder.compare.objects.meaning.shapes import Shape, Traits
 from schemas import paths
+from schemas.loose import mappings
 from schemas.objects import kinds
 from schemas.records import Document, Json
 

@@ -4,8 +4,8 @@ import re
 from fnmatch import translate
 from functools import lru_cache
 
-from recorder.compare.objects.meaning.loose import mappings
 from recorder.compare.objects.meaning.selectors import ANNOTATIONS, LABELS, key_of
+from schemas.loose import mappings
 from schemas.records import Json
 
 # Bookkeeping only. A key that asks a tool to do something, such as cert-manager.io/inject-ca-from, is not here.

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.indexes import per_inventory
-from recorder.compare.objects.meaning.loose import mappings, strings
 from schemas import paths
+from schemas.loose import mappings, strings
 from schemas.objects import kinds
 from schemas.objects.documents import tree_of
 from schemas.records import Document, Json

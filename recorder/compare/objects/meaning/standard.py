@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
-from recorder.compare.objects.meaning.loose import mapping
 from recorder.compare.objects.meaning.shapes import Traits, quantity
+from schemas.loose import mapping
 from schemas.records import Json
 
 Network = IPv4Network | IPv6Network

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from recorder.compare.objects.meaning.rbac.access import BINDINGS as BINDINGS
 from recorder.compare.objects.meaning.rbac.subjects import principals
 from schemas.objects import kinds
 from schemas.records import Json

@@ -1,7 +1,7 @@
 """The rules inside a Kyverno policy."""
 
-from recorder.compare.objects.meaning.loose import mapping, mappings
 from recorder.compare.objects.meaning.verdicts import Change, Verdict, clipped, weaker, worst
+from schemas.loose import mapping, mappings
 from schemas.records import Json
 
 _SCOPE = ("match", "exclude", "preconditions", "celPreconditions")

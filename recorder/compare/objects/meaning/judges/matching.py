@@ -3,9 +3,9 @@
 from itertools import product
 from typing import NamedTuple
 
-from recorder.compare.objects.meaning.loose import mapping, mappings, strings
 from recorder.compare.objects.meaning.selectors import includes, selector
 from recorder.compare.objects.meaning.verdicts import Verdict, listed, weaker
+from schemas.loose import mapping, mappings, strings
 from schemas.records import Json
 
 EVERY_REQUEST = [{"operations": ["*"], "apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*/*"]}]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.indexes import per_inventory
 from recorder.compare.objects.meaning.judges.traffic import Flow, flows
-from recorder.compare.objects.meaning.loose import mapping, strings
 from recorder.compare.objects.meaning.selectors import Selector, includes, selector
 from recorder.compare.objects.meaning.verdicts import Change, Verdict, clipped, value_at, weaker, worst
+from schemas.loose import mapping, strings
 from schemas.objects import kinds
 from schemas.records import Document
 

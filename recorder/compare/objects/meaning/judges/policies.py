@@ -1,9 +1,9 @@
 """Admission policies and their bindings."""
 
 from recorder.compare.objects.meaning.judges import matching
-from recorder.compare.objects.meaning.loose import mapping, mappings, strings
 from recorder.compare.objects.meaning.verdicts import Change, Verdict, clipped, listed, weaker
 from schemas import paths
+from schemas.loose import mapping, mappings, strings
 
 
 def judge_policy(change: Change) -> Verdict | None:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from recorder.compare.objects.meaning.loose import mapping, mappings, strings
 from recorder.compare.objects.meaning.selectors import key_of
 from recorder.compare.objects.meaning.verdicts import Change, Verdict, clipped
 from schemas.findings import Severity
+from schemas.loose import mapping, mappings, strings
 from schemas.records import Json
 
 When = Callable[[Change], object]

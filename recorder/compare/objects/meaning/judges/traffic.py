@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from recorder.compare.objects.meaning.loose import mapping, mappings, strings
 from recorder.compare.objects.meaning.selectors import Selector, includes, selector
 from recorder.compare.objects.meaning.standard import Network, network
+from schemas.loose import mapping, mappings, strings
 from schemas.records import Json
 
 

@@ -4,9 +4,9 @@ import re
 
 from recorder.compare.objects.meaning import forms, owned
 from recorder.compare.objects.meaning.judges import matching
-from recorder.compare.objects.meaning.loose import mapping
 from recorder.compare.objects.meaning.verdicts import Change, Verdict, clipped, weaker, worst
 from schemas import paths
+from schemas.loose import mapping
 from schemas.records import Json
 
 Webhook = dict[str, Json]

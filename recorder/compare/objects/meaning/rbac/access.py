@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from recorder.compare.objects.inventory import Inventory
 from recorder.compare.objects.meaning.indexes import per_inventory
-from recorder.compare.objects.meaning.loose import mappings
 from recorder.compare.objects.meaning.rbac.rules import Permission, permissions
 from recorder.compare.objects.meaning.rbac.subjects import Principal, principals
 from recorder.compare.objects.meaning.selectors import Selector, labels_of, matches, selector
+from schemas.loose import mappings
 from schemas.objects import kinds
 from schemas.records import Document
 

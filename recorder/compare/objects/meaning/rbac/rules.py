@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from recorder.compare.objects.meaning.loose import mappings, strings
+from schemas.loose import mappings, strings
 from schemas.records import Json
 from schemas.state import canonical
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from recorder.compare.objects.meaning.loose import mappings
+from schemas.loose import mappings
 from schemas.records import Json
 
 _ACCOUNT = "system:serviceaccount:"

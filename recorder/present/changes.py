@@ -1,10 +1,12 @@
 """Changes, as rows for programs and as text for people."""
 
 from recorder.attribution.actors import UNKNOWN, Attribution
-from recorder.cli.terminal import value_text
 from recorder.compare.changes import Change
 from recorder.forensics.focus import is_gate
+from recorder.forensics.history import Held
 from recorder.forensics.register import Entry
+from recorder.forensics.timeline import Event
+from recorder.present.text import value_text
 from schemas import times
 from schemas.records import Json
 
@@ -13,6 +15,9 @@ KEYS = (
     *("by_default", "effect", "severity", "id", "location", "recreated"),
 )
 _SHORT_LIST = 3
+DIFF_KEYS = tuple(key for key in KEYS if key != "severity")
+HISTORY_KEYS = (*KEYS, "since", "until", "first_seen")
+TIMELINE_KEYS = ("cluster", "type", "at", "snapshot", *KEYS)
 
 
 def row(entry: Entry) -> dict[str, Json]:
@@ -51,3 +56,19 @@ def in_brief(change: Change | Entry) -> str:
 
 def _are_words(value: Json) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def history_row(held: Held) -> dict[str, Json]:
+    since, until = (times.iso(item.at) if item else None for item in (held.since, held.until))
+    period = {"since": since, "until": until, "first_seen": held.entry is None}
+    if held.entry:
+        return row(held.entry) | period
+    known = {"subject": held.subject, "setting": held.setting, "after": held.value, "location": held.location}
+    unknown = {"change": "added", "between": [None, since]} | actor_row(Attribution())
+    return dict.fromkeys(HISTORY_KEYS) | known | unknown | period
+
+
+def timeline_row(event: Event) -> dict[str, Json]:
+    when = {"at": times.iso(event.at), "between": [times.iso(at) if at is not None else None for at in event.between]}
+    of_entry = event.entry._asdict() if event.entry else {}
+    return dict.fromkeys(TIMELINE_KEYS) | of_entry | event._asdict() | actor_row(event.attribution) | when

@@ -1,0 +1,1 @@
+"""Rows for programs and words for people, which the commands, the web view, the alerts and the report share."""
