@@ -26,7 +26,7 @@ _STORY = {
     "upgraded": "kubeadm reports success, and warns of nothing.",
     "restarted": "The kubelet restarts on the new version.",
 }
-_NEXT = ("findings", "show demo kube-apiserver/cp1 --at hardened", "diff demo --from hardened", "verify")
+_NEXT = ("findings", "show demo kube-apiserver/cp1 --at hardened", "diff demo --from hardened", "verify", "serve")
 
 
 def demo(context: typer.Context, form: options.Format = "table") -> None:
