@@ -1,4 +1,4 @@
-"""The built wheel and its unit on a host of their own, installed by the commands in docs/service.md.
+"""The built wheel and its unit on a host of their own, installed by the commands in docs/operations.md.
 
 admin1 has no Python and no route out. conda-forge's Python stands in for the host's. In place of the download that
 `pip install -c requirements.lock .` makes, the dependencies are copied from this environment, and pip then installs the
@@ -77,7 +77,7 @@ def watch(tmp_path_factory):
     minor = sysconfig.get_python_version()
     brought = lab("python", minor).strip()
     lab("tools")
-    install_steps = (TOP / "docs/service.md").read_text().partition("## Install")[2].partition("\n##")[0]
+    install_steps = (TOP / "docs/operations.md").read_text().partition("## Install")[2].partition("\n##")[0]
     program, account, access, start = re.findall(r"```sh\n(.*?)```", install_steps, re.DOTALL)
     assert PIP in program
     left_out = " ".join(f"--exclude='./{name}'" for name in NOT_DEPENDENCIES)

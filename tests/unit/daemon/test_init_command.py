@@ -136,4 +136,4 @@ def test_files_writes_all_that_ships_and_the_probe_and_needs_no_kubeconfig(tmp_p
     assert stat.S_IMODE((out / "cprec-probe").stat().st_mode) == 0o755
     assert f"\nExecStart={CPREC} daemon " in (out / "cprec.service").read_text()
     steps = {line.strip() for line in result.err.splitlines() if line.startswith(" ")}
-    assert steps and steps <= set((Path(__file__).parents[3] / "docs/service.md").read_text().splitlines())
+    assert steps and steps <= set((Path(__file__).parents[3] / "docs/operations.md").read_text().splitlines())

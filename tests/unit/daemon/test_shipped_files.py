@@ -75,7 +75,7 @@ def test_each_rule_fires_when_it_should_and_only_then(tmp_path):
     (tmp_path / "tests.yaml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": tests}))
     tool("promtool", "test", "rules", tmp_path / "tests.yaml")
     alerts = set(re.findall(r"alert: (\w+)", RULES.read_text()))
-    for text in (CASES.read_text(), (TOP / "docs/service.md").read_text()):
+    for text in (CASES.read_text(), (TOP / "docs/reference/daemon.md").read_text()):
         assert set(re.findall(r"Cprec\w+", text)) == alerts
 
 
@@ -92,6 +92,6 @@ def test_the_real_metrics_are_those_that_are_documented_and_cover_the_rules_and_
         return set(re.findall(r"\bcprec_[a-z_]+", text))
 
     served = set(re.findall(r"(?m)^cprec_\w+", metrics))
-    assert names((TOP / "docs/service.md").read_text()) == served
-    assert names("".join(path.read_text() for path in (RULES, CASES, *TOP.glob("docs/*.md")))) <= served
+    assert names((TOP / "docs/reference/daemon.md").read_text()) == served
+    assert names("".join(path.read_text() for path in (RULES, CASES, *TOP.glob("docs/**/*.md")))) <= served
     tool("promtool", "check", "metrics", stdin=metrics)
