@@ -18,7 +18,7 @@ from tests.support.bundles import Estate, members_of, named, repack, rows, verif
 from tests.support.world import cprec
 
 pytestmark = pytest.mark.filterwarnings("ignore:Duplicate name")
-DOC = Path(__file__).parents[3] / "docs" / "evidence.md"
+DOC = Path(__file__).parents[3] / "docs/reference/bundles.md"
 
 
 @pytest.fixture(scope="module")

@@ -215,7 +215,7 @@ def test_every_requirement_of_the_frameworks_has_evidence_and_no_mapping_names_a
 
 
 def test_the_manual_names_each_control_that_is_left_to_people():
-    text = (Path(__file__).parents[3] / "docs/controls.md").read_text()
+    text = (Path(__file__).parents[3] / "docs/reference/controls.md").read_text()
     rows = [line for line in text.splitlines() if line.startswith("|")]
     for control in shipped():
         if control.manual:

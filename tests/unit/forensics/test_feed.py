@@ -218,7 +218,8 @@ def test_two_recorders_with_equal_cluster_names_are_queried_together_in_duckdb(t
         world.run("feed", "--output", tmp_path / "exports" / f"{region}.ndjson")
     world.run("ack", reset["id"], "--reason", "Meant")
     world.run("feed", "--output", tmp_path / "exports" / "west-again.ndjson")
-    query = re.search(r"```sql\n(.*?)```", (Path(__file__).parents[3] / "docs" / "feed.md").read_text(), re.DOTALL)[1]
+    doc = (Path(__file__).parents[3] / "docs/reference/sql.md").read_text().partition("\n## The feed\n")[2]
+    query = re.search(r"```sql\n(.*?)```", doc, re.DOTALL)[1]
     monkeypatch.chdir(tmp_path)
     with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as warehouse:
         west, east = warehouse.execute(query).fetchall()

@@ -1,4 +1,4 @@
-"""The ten questions of docs/sql.md, and the events of docs/feed.md, on one eventful night."""
+"""The ten questions of docs/reference/sql.md, and the events of its feed, on one eventful night."""
 
 import json
 import re
@@ -17,8 +17,8 @@ from tests.support.cli import only
 from tests.support.waiving import waive
 from tests.support.world import World
 
-DOCS = Path(__file__).parents[3] / "docs"
-QUESTIONS = re.findall(r"```sql\n(.*?)```", (DOCS / "sql.md").read_text(), re.DOTALL)
+SQL_DOC, FEED_DOC = (Path(__file__).parents[3] / "docs/reference/sql.md").read_text().split("\n## The feed\n")
+QUESTIONS = re.findall(r"```sql\n(.*?)```", SQL_DOC, re.DOTALL)
 SERVER, SUPPORT = "kube-apiserver/cp1", "ClusterRoleBinding/support"
 HARDENED = {"audit-log-path": "/var/log/audit.log", "profiling": "false"}
 
@@ -162,9 +162,8 @@ def test_the_findings_view_agrees_with_the_command(night):
 
 
 def test_each_event_of_the_feed_has_the_keys_that_its_doc_lists(night):
-    doc = (DOCS / "feed.md").read_text()
-    own = {name: keys.split() for name, keys in re.findall(r"^\| `(\w+)` \| `([\w ]+)` \|$", doc, re.MULTILINE)}
-    of_finding = re.search(r"^`(finding episode .*)`", doc, re.MULTILINE)[1].split()
+    own = {name: keys.split() for name, keys in re.findall(r"^\| `(\w+)` \| `([\w ]+)` \|$", FEED_DOC, re.MULTILINE)}
+    of_finding = re.search(r"^`(finding episode .*)`", FEED_DOC, re.MULTILINE)[1].split()
     events = [json.loads(line) for line in night.run("feed").out.splitlines()]
     assert {event["type"] for event in events} == own.keys() - {"prune", "redaction", "gap"}
     for event in events:

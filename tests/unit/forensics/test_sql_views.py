@@ -18,7 +18,7 @@ from schemas.records import OBJECT, Document, Observation, Reading, Unread
 from tests.support.histories import DAY, record, seen
 from tests.support.world import cprec
 
-DOC = (Path(__file__).parents[3] / "docs" / "sql.md").read_text()
+DOC = (Path(__file__).parents[3] / "docs/reference/sql.md").read_text()
 FAILED = Reading("api:things", "failed", "it is down.")
 CHANGES = "SELECT subject, setting, change, before, after, snapshot FROM changes ORDER BY snapshot, subject, setting"
 
