@@ -1,5 +1,6 @@
 """api:PLURAL: the objects of one kind."""
 
+from math import prod
 from typing import TypedDict
 
 import msgspec
@@ -15,8 +16,11 @@ from schemas.objects import kinds
 from schemas.objects.documents import object_document
 from schemas.objects.kinds import KindInfo
 from schemas.records import OBJECT, Json, Observation, Reading, Unread
+from schemas.wording import some
 
 _SMALL_OBJECTS_PAGE = 1000
+# Roles are judged permission by permission, and a few kilobytes from any namespace's admin can spell billions.
+_MOST_PERMISSIONS = 1_000_000
 
 
 class _Manager(TypedDict, total=False):
@@ -58,6 +62,7 @@ def read(survey: Survey, label: str, kind: KindInfo, deadline: Deadline) -> Read
     if kind.only:
         return _read_each(survey, label, kind, deadline)
     path, secrets = list_path(kind.api_version, kind.plural), survey.parsing.secrets
+    is_role, too_wide = label in ("Role", "ClusterRole"), set[str]()
 
     def observed(body: Json) -> Observation | None:
         metadata = body["metadata"]
@@ -67,11 +72,21 @@ def read(survey: Survey, label: str, kind: KindInfo, deadline: Deadline) -> Read
         subject = kinds.subject(label, namespace, metadata["name"])
         if subject in kinds.KUBEADM_CONFIGMAPS:
             return None
+        if is_role and sum(map(_permissions_in, items(body, "rules"))) > _MOST_PERMISSIONS:
+            too_wide.add(subject)
+            return None
         return Observation(subject, "running", OBJECT, object_document(body, kind.api_version, secrets, "api"))
 
     page = _SMALL_OBJECTS_PAGE if label in kinds.STANDARD else PAGE
     found = get_list(survey.api, path, label.partition(".")[0], deadline, observed, page=page, decode=_lean)
+    if names := sorted(too_wide):
+        detail = f"{some(names)}: over {_MOST_PERMISSIONS:,} permissions in one role, too many to judge. Narrow it."
+        return Reading(kind.source, "partial", detail, tuple(found), tuple(map(Unread, names)))
     return Reading(kind.source, "ok", observations=tuple(found))
+
+
+def _permissions_in(rule: Json) -> int:
+    return prod(len(each) or 1 for each in rule.values() if type(each) is list) if isinstance(rule, dict) else 0
 
 
 def _lean(raw: msgspec.Raw) -> Json:

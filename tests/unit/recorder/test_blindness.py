@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from tests.support import rbac
 from tests.support.apiserver import cut_off, hang, html, status
 from tests.support.cli import named, only
 from tests.support.probe import Probe
@@ -255,3 +256,15 @@ def test_a_context_that_is_not_there_is_blind_and_no_other_cluster_s_name_is_rec
     detail = world.coverage()["api:identity"]["detail"]
     assert context in detail and detail.endswith("`kubectl config view` has the names.")
     assert "test'" not in detail and "It has" not in detail
+
+
+def test_a_role_that_spells_billions_of_permissions_is_a_named_hole_and_the_others_are_still_judged(world):
+    words = " ".join(f"w{number}" for number in range(300))
+    world.api.apply(rbac.role("shop/wide", rbac.rule("get", "pods")))
+    world.check()
+    world.api.apply(rbac.role("shop/wide", rbac.rule(words, words, words, words)))
+    world.api.apply(rbac.role("shop/reader", rbac.rule("get", "secrets")))
+    assert "Role/shop/wide: over 1,000,000 permissions" in only(world.check(), kind="blind")["message"]
+    assert world.changes() == {("Role/shop/reader", None): (None, None)}
+    assert world.shown("Role/shop/wide")["rules"]["stale"]
+    assert world.run("who-can", "prod", "get", "secrets", "-n", "shop").status == 3
