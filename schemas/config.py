@@ -28,7 +28,7 @@ class Ssh(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """How to reach a cluster's hosts."""
 
     config: Text | None = None
-    """An ssh config file. By default, ssh's own."""
+    """An ssh config file. By default, ssh's own. Settings are resolved with `ssh -G`."""
     hosts: tuple[Text, ...] | None = None
     """Hosts as you would give them to `ssh`. By default, the cluster's nodes. List external etcd hosts here."""
     user: Text | None = None
@@ -180,7 +180,7 @@ class Cluster(Struct, frozen=True, omit_defaults=True, kw_only=True):
     aks: Aks | None = None
     """Read it from Azure."""
     kubernetes: bool = False
-    """As in `eks` or `gke`. Here it can be given under `defaults`."""
+    """Read the Kubernetes API with the EKS or GKE credentials. Here it can be given under `defaults`."""
     update_wait: str = "1h"
     """How long findings wait for a provider's update to end."""
     declared: tuple[Text | Code, ...] = ()

@@ -1,4 +1,4 @@
-"""The SQL views that users query. Their names and columns never change: see docs/sql.md."""
+"""The SQL views that users query. Their names and columns never change: see docs/reference/sql.md."""
 
 from schemas.stateviews import KEPT, STATE_VIEWS
 from schemas.viewparts import (

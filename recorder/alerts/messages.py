@@ -1,4 +1,4 @@
-"""What a receiver gets. The webhook's body is a public format: see docs/alerts.md."""
+"""What a receiver gets. The webhook's body is a public format: see docs/reference/alerts.md."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

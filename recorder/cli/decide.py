@@ -40,7 +40,7 @@ def waive(
     context: typer.Context,
     reason: options.Reason,
     owner: Annotated[str, typer.Option(metavar="NAME", help="Who answers for it.")],
-    until: Annotated[str, typer.Option(metavar="T", help="A date (through its end, in UTC), ISO 8601, or 30d.")],
+    until: Annotated[str, typer.Option(metavar="T", help="A later date (through its end, in UTC), ISO 8601, or 30d.")],
     ids: Annotated[list[str] | None, options.FINDING_ID] = None,
     ticket: Annotated[str | None, typer.Option(metavar="TEXT", help="Where it is tracked.")] = None,
     approver: Annotated[str | None, typer.Option(metavar="NAME", help="Who agreed to it.")] = None,

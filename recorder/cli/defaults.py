@@ -160,7 +160,7 @@ def learn(
 ) -> None:
     """Learn a version's defaults from its real binaries.
 
-    It learns kubeadm's stock values too, if kubeadm is among them.
+    It runs them, so use only ones that you trust. With kubeadm among them, it learns its stock values too.
 
     Examples:
         cprec defaults learn ~/kubernetes/server/bin

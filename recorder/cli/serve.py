@@ -17,7 +17,7 @@ def serve(
     """Show the record in a browser.
 
     It is read-only, and listens on loopback. The link that it prints holds a token, which is new at each start. Ctrl-C
-    stops it.
+    stops it, and a changed config takes a restart.
 
     Examples:
         cprec serve --db demo.db

@@ -50,6 +50,8 @@ def show(
         if view == "declared":
             known = ", ".join(commits(rows))
             answers.heading(form, f"code as of commit {known}" if known else "the code's commit is not known")
+        if not rows:
+            answers.heading(form, f"{subject or 'each subject'} exists, and has no settings")
         about = [subject] if subject else None
         answers.warn(cautions.at_instant(db, cluster, instant, now, about, view, views.state.coverage.values()))
         if form == "yaml":

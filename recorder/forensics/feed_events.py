@@ -1,4 +1,4 @@
-"""Each entry of a chain as events that need nothing else to be understood. Their keys are in docs/feed.md."""
+"""Each entry of a chain as events that need nothing else to be understood. Their keys are in docs/reference/sql.md."""
 
 import sqlite3
 from collections.abc import Iterator

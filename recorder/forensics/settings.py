@@ -39,13 +39,13 @@ def views_at(db: sqlite3.Connection, cluster: int, *snapshots: int) -> list[View
 def settings_at(
     db: sqlite3.Connection, cluster: ClusterRow, snapshot: int, view: View, pattern: str | None
 ) -> tuple[Views, list[Shown]]:
-    """Never none, which would read as nothing having been there. Of one subject, little else is loaded."""
+    """None only for a subject that was there without any, such as a bare Namespace. Of one, little else is loaded."""
     views: Views
     if names_one(pattern):
         views = replay_of(db, cluster.id, snapshot, snapshot, pattern, (view,)).views(pattern)
     else:
         (views,) = views_at(db, cluster.id, snapshot)
-    if rows := shown(views, view, pattern):
+    if (rows := shown(views, view, pattern)) or _bare_objects(views, view, pattern):
         return views, rows
     where = f"the {view} view at {nearest.at_snapshot(db, cluster, snapshot)}"
     gone = {name for name, its_view in erased.subjects(views.state) if its_view == view}
@@ -58,6 +58,11 @@ def settings_at(
     what = f"of {pattern!r} " if pattern else ""
     feeds = _FEEDS[view] if not hint or view != "running" else ""
     raise CprecError(f"no settings {what}are recorded in {where}.{hint}{feeds}")
+
+
+def _bare_objects(views: Views, view: View, pattern: str | None) -> bool:
+    slots = (slot for name in views.subjects(view) if matching(name, pattern) for slot in views.state.slots(name, view))
+    return any("apiVersion" in views.state.entries[slot].document.facts for slot in slots)
 
 
 def shown(views: Views, view: View, pattern: str | None) -> list[Shown]:

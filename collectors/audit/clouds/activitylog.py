@@ -31,7 +31,7 @@ _KINDS = {
     "identitybindings": "identity-binding",
     "providers/microsoft.insights/diagnosticsettings": "diagnostic-setting",
 }
-_CHILD = re.compile(rf"(?:/({'|'.join(filter(None, _KINDS))})/([^/]+).*)?/?", re.I | re.A)
+_CHILD = re.compile(rf"(?:/({'|'.join(re.escape(kind) for kind in _KINDS if kind)})/([^/]+).*)?/?", re.I | re.A)
 _AKS = "microsoft.containerservice"  # the caller of what AKS does by itself
 _LONGEST_OPERATION, _MOST_OPERATIONS = 7 * 86_400_000, 200
 

@@ -51,9 +51,9 @@ def describe(visit: Visit[Aks], deadline: Deadline) -> Described:
     place = {key: getattr(visit.place, key).lower() for key in ("subscription", "resource_group", "name")}
     identity, marks = _identity(visit, tree, place)
     if addons := tree.get("addonProfiles"):
-        tree["addonProfiles"] = _addons(addons, visit.secrets)
+        tree["addonProfiles"] = _addons(_block(addons), visit.secrets)
     if proxy := tree.get("httpProxyConfig"):
-        tree["httpProxyConfig"] = {key: _proxy(key, value, visit.secrets) for key, value in proxy.items()}
+        tree["httpProxyConfig"] = {key: _proxy(key, value, visit.secrets) for key, value in _block(proxy).items()}
     drop(tree, _NOISE)
     mode = "automatic" if str(at(tree, "sku", "name")).lower() == "automatic" else None
     facts = {"version": version, "mode": mode, "place": place, "identity": identity, "marks": marks}
@@ -72,15 +72,22 @@ def _identity(visit: Visit[Aks], tree: dict[str, Json], place: dict[str, str]) -
     return re.sub(r"\s", "_", next(iter(marks.values()), cluster_id(**place))), marks
 
 
+def _block(value: Json) -> dict[str, Json]:
+    """Of those that may hold secrets, which could not be found in another shape."""
+    if not isinstance(value, dict):
+        raise SourceError("Azure's reply has an add-on or a proxy in a shape that is not known. Upgrade cprec.")
+    return value
+
+
 def _addons(addons: dict[str, Json], secrets: Fingerprinter) -> dict[str, Json]:
     def config(given: dict[str, Json]) -> dict[str, Json]:
         return {
             _HARMLESS.get(key.lower(), key): value if key.lower() in _HARMLESS else secrets.of_text(str(value))
-            for key, value in given.items()
+            for key, value in _block(given).items()
         }
 
     # One add-on can be listed in two spellings, of which the one that is on counts.
-    ordered = sorted(addons.items(), key=lambda pair: (bool(pair[1].get("enabled")), pair[0]))
+    ordered = sorted(addons.items(), key=lambda pair: (bool(_block(pair[1]).get("enabled")), pair[0]))
     return {name.lower(): addon | {"config": config(addon.get("config", {})) or None} for name, addon in ordered}
 
 

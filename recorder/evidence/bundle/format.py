@@ -1,4 +1,4 @@
-"""What a bundle holds. This is a stored format: see docs/evidence.md."""
+"""What a bundle holds. This is a stored format: see docs/reference/bundles.md."""
 
 from typing import Annotated, NamedTuple
 

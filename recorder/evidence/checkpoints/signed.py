@@ -1,4 +1,4 @@
-"""Making a checkpoint, and reading them back. This is a stored format: see docs/evidence.md."""
+"""Making a checkpoint, and reading them back. This is a stored format: see docs/reference/bundles.md."""
 
 import json
 import re

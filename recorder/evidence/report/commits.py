@@ -1,4 +1,4 @@
-"""Which change in the code asked for a change in the cluster. docs/report.md gives the rules."""
+"""Which change in the code asked for a change in the cluster. docs/reference/bundles.md gives the rules."""
 
 import re
 from bisect import bisect_right

@@ -1,4 +1,4 @@
-"""What the report says. `report.json` is this very structure, so it is a public format: see docs/report.md."""
+"""What the report says. `report.json` is this very structure, a public format: see docs/reference/bundles.md."""
 
 from typing import Literal
 

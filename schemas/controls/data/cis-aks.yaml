@@ -1,4 +1,4 @@
-# The numbers are the benchmark's, and the wording is ours. docs/controls.md explains each key.
+# The numbers are the benchmark's, and the wording is ours. docs/reference/controls.md explains each key.
 benchmark: {name: CIS Azure Kubernetes Service Benchmark, version: "1.7.0", prefix: cis-aks}
 platforms: [aks]
 mappings: {nist-800-53: [CM-6], soc2: [CC7.1], iso-27001: [A.8.9], pci-dss: ["2.2"]}

@@ -309,3 +309,18 @@ def test_the_stand_in_answers_as_the_sdks_models_say(azure, corp, tmp_path):
     corp.pool("work")["kubeletConfig"]["madeUp"] = 1
     found = strangers(models.ManagedCluster(corp.body()))
     assert found == [".properties.agentPoolProfiles.kubeletConfig.madeUp"]
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"addonProfiles": {"new": "s3cret"}},
+        {"addonProfiles": {"new": {"config": ["s3cret"]}}},
+        {"httpProxyConfig": "s3cret"},
+    ],
+)
+def test_a_block_that_may_hold_secrets_is_not_recorded_in_an_unknown_shape(world, corp, odd):
+    corp.properties |= odd
+    found = world.coverage()["aks:cluster"]
+    assert found["outcome"] == "failed" and "in a shape that is not known" in found["detail"]
+    assert b"s3cret" not in world.database.read_bytes()

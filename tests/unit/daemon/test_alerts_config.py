@@ -1,6 +1,5 @@
 """The `alerts` block, its secrets, and the `alerts` commands."""
 
-
 import pytest
 import yaml
 

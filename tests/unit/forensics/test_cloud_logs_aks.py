@@ -110,3 +110,9 @@ def test_a_write_that_does_not_say_it_created_explains_what_came_and_not_what_we
     azure.called(corp, "bob", "trustedAccessRoleBindings/backup")
     world.run("snapshot")
     assert world.actors() == {"aks/nodepool/gpu": "ann", "aks/trusted-access/backup": "unknown"}
+
+
+def test_a_call_on_a_resource_that_only_resembles_a_known_one_does_not_stop_the_log(azure, corp, world):
+    world.run("snapshot")
+    azure.called(corp, "eve", "providers/Microsoft-Insights/diagnosticSettings/audit")
+    assert world.coverage()["audit:activity_log"]["outcome"] == "ok"

@@ -266,6 +266,14 @@ def test_the_declared_view_names_the_commit_of_its_time(world):
     assert [(row["after"], row["location"][-12:]) for row in held] == [(7, marks[0]), (30, marks[1])]
 
 
+def test_an_object_without_settings_is_shown_to_exist(world):
+    world.api.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})
+    world.check()
+    assert "Namespace/shop exists, and has no settings" in world.run("show", "prod", "Namespace/shop").out
+    assert yaml.safe_load(world.run("show", "prod", "Namespace/shop", "--format", "yaml").out)["kind"] == "Namespace"
+    assert world.run("show", "prod", "Namespace/shops").status == 2
+
+
 def test_yaml_holds_objects_only_and_a_mark_for_each_secret(world):
     plain, leaky = past.binding("plain", "no"), past.role("leaky", "pods")
     leaky["metadata"]["annotations"] = {"api-token": "s3cr3t-Value-123"}

@@ -1,1 +1,1 @@
-"""Who made an object, by the rules in docs/ownership.md."""
+"""Who made an object, by the rules in docs/reference/objects.md."""
