@@ -34,7 +34,7 @@ benchmark: .venv/.installed-dev
 	$(LAB) up
 	$(LAB) join w1 && $(BIN)/python -m benchmarks.snapshot; status=$$?; $(LAB) down; \
 	$(LAB) fetch 1.34.3 && $(BIN)/python -m benchmarks.objects $$($(LAB) dir | xargs dirname)/cache/1.34.3/bin || status=1; \
-	for name in clouds daemon kills history export web; do $(BIN)/python -m benchmarks.$$name || status=1; done; \
+	for name in clouds daemon kills history whole_year export web; do $(BIN)/python -m benchmarks.$$name || status=1; done; \
 	exit $$status
 
 demo-recording: .venv/.installed

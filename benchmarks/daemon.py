@@ -31,6 +31,8 @@ def fleet(folder: Path, scale: float) -> Iterator[Figure]:
         seconds, peak = measure(CPREC, "snapshot", "--config", folder / "daemon.yaml")
     yield "`cprec snapshot`, s", seconds, None
     yield "`cprec snapshot`, peak MiB", peak, 300
+    for which in ("first", "repeated"):
+        yield f"`cprec status`, {which}, s", measure(CPREC, "status", "--config", folder / "daemon.yaml")[0], None
 
 
 def large(folder: Path, scale: float) -> Iterator[Figure]:
