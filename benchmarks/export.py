@@ -19,7 +19,19 @@ def main() -> None:
         config, bundle = Path(name, "cprec.yaml"), Path(name, "year.zip")
         config.write_text("signing_key: signing.key\n")  # or else it would be left beside the cached history
         period = ("--from", times.iso(year.END - 365 * year.DAY), "--to", times.iso(year.END))
-        command = (CPREC, "--config", config, "--db", year.history(), "export", year.NAME, *period, "--output", bundle)
+        command = (
+            CPREC,
+            "--config",
+            config,
+            "--db",
+            year.history(),
+            "export",
+            year.NAME,
+            *period,
+            "--force",
+            "-o",
+            bundle,
+        )
         seconds, peaks = zip(*(measure(*command) for _ in range(ROUNDS)), strict=True)
         with zipfile.ZipFile(bundle) as archive:
             changes = archive.read("changes.csv").count(b"\n") - 1

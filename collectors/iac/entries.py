@@ -16,7 +16,7 @@ from collectors.iac.model import CodeFile
 from schemas import yamltext
 from schemas.errors import FileError
 
-_FIX = "Correct the entry under `declared`, or check the code out."
+_FIX = "Correct the entry under `declared`, which starts from the config's folder, or check the code out."
 
 
 class Listed(NamedTuple):

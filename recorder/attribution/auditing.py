@@ -13,12 +13,13 @@ from collectors.deadline import Deadline
 from collectors.kubernetes.survey import failure
 from collectors.outside import Outside
 from recorder.attribution.chatter import chatter
+from recorder.attribution.silence import silence
 from recorder.attribution.trust import out_of_band, untrusted
 from recorder.compare.views import Views
 from recorder.setup import Setup
 from recorder.store import writes
 from recorder.store.clusters import ClusterRow
-from schemas.audit import SKIPPED, Write
+from schemas.audit import FILE_SOURCE, SKIPPED, SSH_SOURCE, Write
 from schemas.config import Cluster
 from schemas.findings import Finding, Transition
 from schemas.records import Json
@@ -98,6 +99,8 @@ def read_logs(
         skipped = f" Skipped {counted(done.skipped, SKIPPED)}." if done.skipped else ""
         detail = secrets.redact({"detail": (done.detail + skipped).strip()})["detail"]
         audited.coverage[source] = Coverage(source, done.outcome, detail)
+        if done.outcome == "ok" and source.startswith((FILE_SOURCE, SSH_SOURCE)) and (why := silence(now)):
+            audited.coverage[source] = Coverage(source, "partial", why)
         cleaned = [_less_secrets(write, secrets) for write in done.writes]
         audited.new[source] = writes.unknown(db, row.id, cleaned) if row else cleaned
         if done.cursor not in (None, cursors.get(source)):

@@ -1,6 +1,8 @@
 """`demo`: the main job, on a recording."""
 
 import shlex
+import shutil
+import sys
 from collections import Counter
 
 import typer
@@ -68,5 +70,6 @@ def demo(context: typer.Context, form: options.Format = "table") -> None:
     terminal.line()
     terminal.line("Explore the record:")
     print(safe(f"  db={shlex.quote(str(path))}"))
+    program = "cprec" if shutil.which("cprec") else shlex.quote(sys.argv[0])  # as after `make demo`
     for command in _NEXT:
-        print(f'  cprec --db "$db" {command}')
+        print(safe(f'  {program} --db "$db" {command}'))

@@ -24,7 +24,7 @@ def export(
     every: Annotated[bool, typer.Option("--all", help="Every cluster, the retired ones too.")] = False,
     start: options.From = None,
     end: options.To = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace FILE even if it is no bundle.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
     form: options.Format = "table",
 ) -> None:
     """Write a signed zip of evidence for an auditor.

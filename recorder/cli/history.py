@@ -58,6 +58,7 @@ def history(
     if severity or actor:
         wanted = Filter(severity, actor)
         values = [item for item in values if (one := item.entry) and wanted.admits(one.severity, one.attribution.actor)]
+        answers.warn(wanted.cautions(bool(values)))
     if form == "table":
         _print(values, everything or setting is not None)
     else:

@@ -64,6 +64,7 @@ def timeline(
         for cluster, period in asked:
             answers.heading(form, periods.described(cluster, period, now))
             answers.warn(cautions.over_period(db, cluster, period, now))
+    answers.warn(Filter(severity, actor).cautions(any(event.attribution for event in found)))
     found.sort(key=lambda event: event.at)
     if form == "table":
         _print(found, everything, len(asked) > 1)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from recorder.evidence.checkpoints.signed import Found
 
 _LISTED = 20
+_SQLITE = b"SQLite format 3\0"
 _NO_KEY = (
     "No --key was given. A key inside {0} proves nothing about its signer: anyone can alter {0} and sign it anew. "
     "Get the public key from the recorder's owner, and give it with --key."
@@ -54,6 +55,8 @@ def verify(
     found = signed.read(checkpoints, trusted) if checkpoints else None
     is_bundle = file is not None and _is_bundle(file, signed_one_expected=bool(keys and not checkpoints))
     outcome = _bundle(path, trusted, found) if is_bundle else _database(path, found)
+    if file and outcome.problems and not is_bundle and _start(file) != _SQLITE:
+        outcome.problems[:] = ["it is neither a bundle nor a database. If it was one, its start has been destroyed."]
     if keys and not (is_bundle or found):  # or a forged database could pass under the name of a bundle
         outcome.problems.append("it is a database, which has no signature. Give --checkpoints, or leave out --key")
     if not keys and (is_bundle or found):
@@ -70,11 +73,14 @@ def verify(
 def _is_bundle(path: Path, signed_one_expected: bool) -> bool:
     if not path.exists():
         raise CprecError(f"{path}: there is no database or bundle here. Check the path.")
-    with path.open("rb") as file:
-        start = file.read(16)
-    if start == b"SQLite format 3\0":
+    if (start := _start(path)) == _SQLITE:
         return False
     return signed_one_expected or start.startswith(b"PK") or path.suffix == ".zip" or zipfile.is_zipfile(path)
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE))
 
 
 def _bundle(path: Path, trusted: Collection[bytes], found: "Found | None") -> Outcome:

@@ -19,11 +19,11 @@ _KUBEADM_ETCD = (((1, 37), "3.7"), ((1, 34), "3.6"), ((0, 0), "3.5"))  # from wh
 def forecast(views: Views, version: str) -> Iterator[Finding]:
     """Findings that hold only for an upgrade to `version`. They are printed and never recorded."""
     targets: dict[int, Baseline] = {}
-    for subject in views.topology.components:
+    for subject in () if _is_past(views, version) else views.topology.components:
         case, component = Case(subject, views, None), component_of(subject)
         baseline, current = case.running.baseline, views.topology.version(subject)
         coming = _etcd_for(views, subject, version) if component == "etcd" else version
-        if coming is None or baseline is None or versions.minor(current) == versions.minor(coming):
+        if coming is None or baseline is None or not _is_older(current, coming):
             continue
         if id(baseline) not in targets:
             defaults = views.catalogue.get(component, coming)
@@ -32,6 +32,15 @@ def forecast(views: Views, version: str) -> Iterator[Finding]:
         target = targets[id(baseline)]
         for finding in (*_removed(case, baseline, target), *_moved(case, baseline, target)):
             yield replace(finding, trigger="upgrade", versions=(current or "unknown", coming))
+
+
+def _is_older(current: str | None, coming: str) -> bool:
+    return (versions.minor(current) or ()) < (versions.minor(coming) or ())
+
+
+def _is_past(views: Views, version: str) -> bool:
+    running = (views.topology.version(name) for name in views.topology.components if component_of(name) != "etcd")
+    return {_is_older(version, each) for each in running if each} == {True}
 
 
 def _etcd_for(views: Views, subject: str, version: str) -> str | None:
@@ -46,6 +55,9 @@ def _etcd_for(views: Views, subject: str, version: str) -> str | None:
 def forecast_coverage(views: Views, version: str) -> Coverage:
     """A version that the catalogue lacks would otherwise look like one that removes nothing."""
     source, target = "catalogue:upgrade", views.catalogue.get("kube-apiserver", version)
+    if _is_past(views, version):
+        detail = f"the cluster is past {version} already, so there is nothing to forecast. Name a later version."
+        return Coverage(source, "partial", detail)
     if target.assumed:
         detail = f"the catalogue lacks {version}, so only the changes up to {target.version} are known."
         return Coverage(source, "partial", f"{detail} `cprec defaults learn` adds it from its binaries.")

@@ -10,6 +10,7 @@ from collectors.cluster import Pass
 from collectors.context import Parsing
 from collectors.kubernetes.sources.metrics import METRICS
 from collectors.outside import Live
+from recorder.attribution.auditing import read_logs
 from recorder.compare.advance import advance
 from recorder.compare.notes import coverage_notes
 from recorder.compare.views import Views
@@ -25,6 +26,7 @@ from schemas.rules.model import shipped
 from schemas.state import Coverage, State
 
 _ROLE = "Apply clusterrole.yaml, and use its ServiceAccount or add your user to its bindings."
+_AZURE_ROLE = "Make the role in aks-role.json, and assign it on the cluster."
 _OWN = ("identity", "version", "nodes", "pods", "kubeadm", "configmaps", "metrics", "discovery")
 # By source, for one that is denied. The first match counts.
 _GRANTS = {
@@ -33,9 +35,13 @@ _GRANTS = {
     **{f"api:{name}": _ROLE for name in (*_OWN, *(kind.plural for kind in STANDARD.values()))},
     "api:*": "Apply clusterrole.yaml, with a `list` rule for this kind if it has none.",
     "ssh:*": "Put this user's public key in authorized_keys of the login on the host.",
+    "audit:ssh:*": "Install cprec-audit and cprec-audit.sudoers on the host.",
+    "audit:cloud[wt]*": "Attach eks-audit-policy.json to the IAM identity.",
+    "audit:cloud_logging": "Make the role in gke-audit-role.yaml, and grant it on the project.",
     "eks:*": "Attach eks-policy.json to the IAM identity.",
     "gke:*": "Make the role in gke-role.yaml, and grant it on the project.",
-    "aks:*": "Make the role in aks-role.json, and assign it on the cluster.",
+    "audit:activity_log": _AZURE_ROLE,
+    "aks:*": _AZURE_ROLE,
 }
 
 
@@ -61,8 +67,12 @@ def check_sources(setup: Setup, cluster: Cluster, now: int, progress: Callable[[
             progress=progress,
         ).collect()
     state = advance(before, collected.readings, configz_optional=cluster.kubelet_config == "auto")
-    notes = list(coverage_notes(Views(state, parsing.catalogue, shipped()), collected.patch_folders))
-    return [_check(cluster.name, item) for item in (*state.coverage.values(), *notes)]
+    views = Views(state, parsing.catalogue, shipped())
+    notes = list(coverage_notes(views, collected.patch_folders))
+    progress("reading the audit logs")
+    with database.readable(setup.database) if row else database.scratch() as db:
+        logs = read_logs(db, row, cluster, setup, Live(), views, now, parsing.secrets).coverage
+    return [_check(cluster.name, item) for item in (*(state.coverage | logs).values(), *notes)]
 
 
 def _recorded(setup: Setup, name: str) -> tuple[ClusterRow | None, State]:

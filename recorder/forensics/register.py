@@ -64,6 +64,12 @@ class Filter(NamedTuple):
         names = (actor.casefold() for actor in actors if actor)
         return not wanted or any(wanted in name or fnmatchcase(name, wanted) for name in names)
 
+    def cautions(self, matched: bool) -> list[str]:
+        """A misspelt name would otherwise clear its bearer."""
+        if matched or not self.actor:
+            return []
+        return [f"nothing here is attributed to {self.actor!r}. Check the name against an unfiltered list."]
+
 
 def changes_over(
     db: sqlite3.Connection, cluster: ClusterRow, period: Period, subject: str | None, views: Collection[View]

@@ -57,7 +57,9 @@ def trend_lines(cluster: Standing) -> list[str]:
     for number, week in enumerate(week for week in cluster.weeks if week.resolved is not None):
         which = f"{counted(number, 'week')} ago" if number else "this week"
         course = f"{after} open" if week.open_before is None else f"from {week.open_before} to {after} open"
-        counts = f"{course} ({week.opened} opened, {week.resolved} resolved)"
+        rest = (week.open_before or 0) + (week.opened or 0) - (week.resolved or 0) - (after or 0)
+        others = f", {rest} superseded or waived" if rest > 0 else ""
+        counts = f"{course} ({week.opened} opened, {week.resolved} resolved{others})"
         lines.append(f"{which}: {'not recorded' if week.opened is None else counts}")
         after = week.open_before
     return lines

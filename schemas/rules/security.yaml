@@ -146,7 +146,7 @@
   settings: [audit-log-path, audit-policy-file, audit-webhook-config-file]
   weakens: unset
   severity: high
-  why: Audit events are no longer written, so nobody can find out who did what.
+  why: Without it no audit event is written, so nobody can find out who did what.
 - components: [kube-apiserver]
   settings: [audit-log-path]
   weakens: becomes

@@ -13,6 +13,12 @@ _RESOURCES = {
 }
 
 
+def switch_on(world):
+    flags = {"audit-policy-file": "/etc/kubernetes/audit.yaml", "audit-log-path": "/var/log/audit.log"}
+    world.flags(flags)
+    world.in_configmap(flags)
+
+
 def event(user, verb, subject, *, at=None, groups=(), code=200, query="", target=None, **more):
     """A subject that ends in `*` has no name, as in a deletecollection."""
     label, namespace, name = kinds.parts(subject)

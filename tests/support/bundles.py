@@ -66,7 +66,7 @@ class Estate:
         return self.run("export", *arguments, *period, "--output", self.zip)
 
     def export(self, *arguments, days=None):
-        result = self.try_export(*arguments, days=days)
+        result = self.try_export(*arguments, "--force", days=days)
         assert result.status == 0, result.err
         return self.zip
 

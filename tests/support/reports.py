@@ -13,7 +13,7 @@ HOSTILE = ("<script>alert(1)</script>", '=cmd("x")', "[a](//b) \u202e\n*c* `d`")
 
 class Exported:
     def __init__(self, run, folder, *arguments):
-        result = run("export", *arguments, "--output", folder / "out.zip")
+        result = run("export", *arguments, "--force", "--output", folder / "out.zip")
         assert result.status == 0, result.err
         with zipfile.ZipFile(folder / "out.zip") as archive:
             names = [name for name in archive.namelist() if name.startswith(("report.", "oscal.")) or ".csv" in name]

@@ -30,16 +30,8 @@ _TOO_LARGE = "it would be too large for `cprec verify`. Export fewer clusters at
 
 def check_destination(setup: Setup, path: Path, force: bool) -> None:
     require_replaceable(setup, path)
-    if os.path.lexists(path) and not force and not _is_bundle(path):
-        raise CprecError(f"{path}: it exists, and is no bundle. Name another file, or give --force to replace it.")
-
-
-def _is_bundle(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as existing:
-            return format.SIGNATURE in existing.namelist()
-    except (zipfile.BadZipFile, OSError):
-        return False
+    if os.path.lexists(path) and not force:
+        raise CprecError(f"{path}: it exists. Name another file, or give --force to replace it.")
 
 
 @dataclass(frozen=True)

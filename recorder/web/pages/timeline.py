@@ -38,6 +38,7 @@ def answer(asked: Asked) -> Answer:
     end = asked.instant("to")
     is_open = end.is_present and not cluster.retired
     schedule, told = schedule_of(db, asked.setup, cluster), cautions.over_period(db, cluster, period, now)
+    told += wanted.cautions(any(event.attribution for event in found))
     overdue = present_gap(db, cluster.id, now, schedule) if is_open else None
     if is_open:  # a source that is still not read must not be only a row far down the list
         untold = None if present_gap(db, cluster.id, now) else schedule  # one that only the config has

@@ -40,6 +40,9 @@ def test_the_trend_counts_each_week_and_knows_nothing_before_the_record(world):
     world.flags({"profiling": None})  # a reset, which supersedes
     record(world, 3)
     assert trend(world) == [(1, 1, 0), (2, 0, 1), (None, 2, 0), (None, None, None)]
+    assert "from 1 to 1 open (1 opened, 0 resolved, 1 superseded or waived)" in " ".join(
+        world.run("status").out.split()
+    )
     assert "1 week ago: from 2 to 1 open (0 opened, 1 resolved)" in world.run("status").out
 
 

@@ -138,7 +138,7 @@ def test_a_bundle_holds_nothing_of_other_clusters(estate):
     result = verified(estate.zip, "--key", estate.key())
     assert result["unchecked"] == ["prod: the redaction of 1 document, whose entry lies outside the period"]
 
-    assert "mentions skunkworks" in estate.try_export("prod", days=(0, 9)).err
+    assert "mentions skunkworks" in estate.try_export("prod", "--force", days=(0, 9)).err
     result = verified(estate.zip, "--key", estate.key())
     assert (result["ok"], result["unchecked"], result["clusters"][0]["redacted"]) == (True, [], 1)
 
@@ -160,7 +160,7 @@ def test_a_pruned_part_of_the_period_is_accounted_for(estate):
     assert (result["ok"], result["unchecked"]) == (True, ["prod: the period before @4, which was pruned"])
     result = verified(estate.export("--all", days=(0, 2)), "--key", key)
     assert result["ok"] and [row["documents"] > 0 for row in result["clusters"]] == [True, False]
-    assert "was pruned" in estate.try_export("prod", days=(0, 2)).err
+    assert "was pruned" in estate.try_export("prod", "--force", days=(0, 2)).err
 
 
 def test_a_period_verifies_after_the_clock_has_stepped_back(estate):
@@ -201,7 +201,7 @@ def test_a_full_disk_leaves_the_earlier_bundle_and_nothing_else(estate):
     with database.readable(estate.path):  # so that the WAL's files are there already
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
         try:
-            result = estate.try_export("prod")
+            result = estate.try_export("prod", "--force")
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
             signal.signal(signal.SIGXFSZ, handler)
@@ -209,10 +209,11 @@ def test_a_full_disk_leaves_the_earlier_bundle_and_nothing_else(estate):
     assert (estate.zip.read_bytes(), set(estate.folder.iterdir())) == (earlier, before)
 
 
-def test_only_a_bundle_is_replaced_unasked_and_the_recorders_files_never(estate):
+def test_no_file_is_replaced_unasked_and_the_recorders_files_never(estate):
     estate.zip.write_text("my notes")
     assert "--force" in estate.try_export("prod").err and estate.zip.read_text() == "my notes"
-    estate.export("prod", "--force")
+    signed = estate.export("prod").read_bytes()
+    assert "--force" in estate.try_export("prod").err and estate.zip.read_bytes() == signed
     for own in (estate.path, f"{estate.path}.signing-key", f"{estate.path}.outbox"):
         assert "goes with it" in estate.run("export", "prod", "--force", "--output", own).err
 

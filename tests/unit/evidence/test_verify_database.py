@@ -125,3 +125,9 @@ def test_a_newer_format_is_not_called_damaged_even_if_its_schema_cannot_be_parse
         )
     result = cprec("verify", tmp_path / "newer.db")
     assert result.status == 2 and "Upgrade cprec" in result.err
+
+
+def test_a_file_of_another_kind_fails_and_is_called_so(tmp_path):
+    (tmp_path / "recorder.pem").write_text("-----BEGIN PUBLIC KEY-----\n" * 20)
+    result = cprec("verify", tmp_path / "recorder.pem")
+    assert result.status == 1 and "neither a bundle nor a database" in result.out

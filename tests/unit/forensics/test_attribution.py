@@ -10,7 +10,7 @@ from recorder.compare.changes import changes
 from recorder.forensics.settings import views_at
 from recorder.store import clusters, database, writes
 from schemas.audit import Write
-from tests.support.auditlog import append, line
+from tests.support.auditlog import append, line, switch_on
 from tests.support.clouds.eks import Eks
 from tests.support.clouds.world import Managed
 from tests.support.probe import BOOTED, Probe
@@ -39,6 +39,7 @@ def role(world, name, *managers, **labels):
 
 @pytest.fixture
 def log(world):
+    switch_on(world)
     world.cluster["audit"] = {"files": ["audit.log"]}
     (path := world.folder / "audit.log").touch()
 

@@ -10,7 +10,7 @@ from recorder.clock import wall_clock
 from recorder.recording import COMPARING, Recorder
 from recorder.setup import find_setup
 from recorder.store import database, writes
-from tests.support.auditlog import append, line
+from tests.support.auditlog import append, line, switch_on
 from tests.support.cli import named, only
 from tests.support.probe import Probe
 from tests.support.sshd import serve
@@ -21,6 +21,7 @@ SOURCE = "audit:file:audit.log"
 
 @pytest.fixture
 def log(world):
+    switch_on(world)
     world.cluster |= {"audit": {"files": ["audit.log"]}, "trusted_actors": ["ci-*", "group:platform"]}
     append(path := world.folder / "audit.log", line("founder", "create", VIEW, at=wall_clock() - 1000))
     return path
@@ -150,6 +151,8 @@ def test_a_log_is_read_over_ssh_from_the_hosts_that_run_an_api_server(make_world
 
         return serve(world.folder, answer, names=[name])
 
+    switch_on(world)
+    world.flags({"audit-policy-file": "/etc/audit.yaml", "audit-log-path": "/var/log/audit.log"}, node="cp2")
     append(log := world.folder / "audit.log", line("alice", "patch", VIEW))
     pods = {name: Probe(name).static_pod("kube-apiserver", *world.arguments(node=name)) for name in ("cp1", "cp2")}
     with host("cp1", pods["cp1"]) as server, host("cp2", pods["cp2"]), host("w1", Probe("w1")):
@@ -185,3 +188,29 @@ def test_reading_logs_is_a_step_of_its_own_so_that_the_daemon_can_set_a_hung_one
     setup, steps = find_setup(world.config, None), []
     Recorder(setup).record(setup.config.clusters[0], None, steps.append)
     assert steps[-2:] == ["reading the audit logs", COMPARING]
+
+
+@pytest.mark.parametrize("flag", ["audit-policy-file", "audit-log-path"])
+def test_a_log_that_the_api_server_writes_nothing_to_is_no_all_clear(world, log, flag):
+    assert world.coverage()[SOURCE]["outcome"] == "ok"
+    world.flags({flag: None})
+    assert f"kube-apiserver/cp1 writes no event without --{flag}" in only(world.check(), kind="blind")["message"]
+    assert world.run("doctor").status == 3
+
+
+def test_doctor_tries_the_logs_and_leaves_their_writes_for_the_next_snapshot(world, log):
+    world.check()
+    append(log, line("mallory", "create", BINDING))
+    assert {row["check"]: row["result"] for row in world.data("doctor")}[SOURCE] == "ok"
+    assert named(world.check(), "out-of-band") == {(BINDING, None)}
+    log.unlink()
+    assert world.run("doctor").status == 3
+
+
+def test_a_misspelt_actor_is_not_taken_for_one_who_did_nothing(world, log):
+    world.check()
+    append(log, line("mallory", "create", BINDING))
+    world.check()
+    assert "nothing here is attributed" not in world.run("timeline", "--actor", "mallory").err
+    for command in (("timeline",), ("history", "prod", "kubelet")):
+        assert "nothing here is attributed to 'malory'" in world.run(*command, "--actor", "malory").err

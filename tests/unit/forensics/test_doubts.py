@@ -6,7 +6,7 @@ import pytest
 
 from recorder.store import database, writes
 from tests.support import past
-from tests.support.auditlog import append, line
+from tests.support.auditlog import append, line, switch_on
 from tests.support.cli import named, only
 from tests.support.past import MINUTE, START, time
 from tests.support.world import cprec
@@ -18,6 +18,7 @@ ADDONS = "system:serviceaccount:kube-system:addons"
 
 @pytest.fixture
 def log(world):
+    switch_on(world)
     world.cluster["audit"] = {"files": ["audit.log"]}
     (path := world.folder / "audit.log").touch()
     return lambda minute, *arguments, **more: append(path, line(*arguments, at=START + round(minute * MINUTE), **more))

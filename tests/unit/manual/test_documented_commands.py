@@ -137,6 +137,8 @@ def test_a_documented_block_of_commands_works(place, estate, tmp_path, monkeypat
         if ONLY_PARSED.intersection(words) or "etc/cprec/prod.kubeconfig" in words:
             parse(words)
             continue
+        if words[0] == "export" and "q1.zip" in words:  # it is there for the blocks that only verify it
+            Path("q1.zip").unlink()
         if words[:2] == ["cluster", "resume"]:
             cprec("cluster", "retire", words[2])
         given = source.read_bytes() if source else FILES["leaked.txt"].encode()

@@ -286,3 +286,9 @@ def test_audit_log_retention_does_not_gate_while_there_is_no_audit_log(make_worl
     world.api.upgrade("1.36.0")
     assert world.run("check").status == 0
     assert ("kube-apiserver/cp1", "audit-log-maxage") in named(world.data("findings"), "default-moved")
+
+
+def test_an_upgrade_to_an_earlier_version_forecasts_nothing_and_is_no_pass(world):
+    result = world.run("check", "--upgrade-to", "1.30", "--format", "json")
+    assert (result.status, result.json["findings"]) == (3, [])
+    assert any("past 1.30 already" in str(row["detail"]) for row in result.json["coverage"])
