@@ -62,6 +62,11 @@ def _holds_no_objects(file: CodeFile) -> bool:
     return found is None or (found[0][0] in " \t" and not file.text.lstrip().startswith("{"))
 
 
+def _may_be_talos(file: CodeFile) -> bool:
+    """In JSON, the first apiVersion may be that of an audit policy or an admission plugin inside the config."""
+    return _holds_no_objects(file) or (file.text.lstrip().startswith("{") and '"apiServer"' in file.text)
+
+
 TERRAFORM = Registered("collectors.terraform.format", _may_be_terraform, together=False)
 STATIC_POD = Registered("collectors.installers.bare.pods", _may_be_static_pod, among_objects=True)
 # A file belongs to the first that recognises it.
@@ -73,7 +78,7 @@ FORMATS = (
     Registered("collectors.iac.kubeadm_config", _may_be_kubeadm, among_objects=True),
     STATIC_POD,
     Registered("collectors.installers.kops.format", lambda file: "kops" in file.text and "/v1alpha" in file.text),
-    Registered("collectors.installers.talos.format", _holds_no_objects),
+    Registered("collectors.installers.talos.format", _may_be_talos),
     Registered("collectors.installers.k3s.format", _holds_no_objects),
     Registered("collectors.installers.kubespray.format", _may_be_kubespray),
 )
