@@ -12,6 +12,7 @@ from recorder.setup import find_setup
 from recorder.store import database, writes
 from tests.support.auditlog import append, line, switch_on
 from tests.support.cli import named, only
+from tests.support.installed import Installed
 from tests.support.probe import Probe
 from tests.support.sshd import serve
 
@@ -196,6 +197,16 @@ def test_a_log_that_the_api_server_writes_nothing_to_is_no_all_clear(world, log,
     world.flags({flag: None})
     assert f"kube-apiserver/cp1 writes no event without --{flag}" in only(world.check(), kind="blind")["message"]
     assert world.run("doctor").status == 3
+
+
+def test_a_log_that_a_webhook_feeds_is_not_doubted(world, log):
+    world.flags({"audit-log-path": None, "audit-webhook-config-file": "/etc/kubernetes/hook.yaml"})
+    assert world.coverage()[SOURCE]["outcome"] == "ok"
+
+
+def test_a_log_of_an_api_server_whose_flags_are_not_seen_is_not_doubted(world, log):
+    Installed(world, "k3s")
+    assert world.coverage()[SOURCE]["outcome"] == "ok"
 
 
 def test_doctor_tries_the_logs_and_leaves_their_writes_for_the_next_snapshot(world, log):
