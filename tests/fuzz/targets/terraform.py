@@ -126,7 +126,8 @@ def scanner(data):
         except LarkError:
             return
         assert outline(ours) == outline_of_tree(body)
-        if '"' not in text and "<<" not in text:  # templates are not python-hcl2's to read
+        # Templates are not python-hcl2's to read, and it takes a comment for a part of the operator after it.
+        if not re.search(r'"|<<|(?:\*/|(?:#|//).*\n)\s*[-+*/%<>=!&|]', text):
             source = native.Source("a.tf", text)
             reader = native._Reader(source, native.Scanned(0, len(text), text, {}), "")
             assert ours == reader.block(Block("", (), source.at(0)), body)
