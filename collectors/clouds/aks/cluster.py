@@ -105,7 +105,7 @@ def pools(visit: Visit[Aks], deadline: Deadline) -> Reading:
     listed = cluster.get("agentPoolProfiles") or []
     # Only a cluster whose system nodes Azure hosts can have no pool.
     whole = listed or at(cluster, "hostedSystemProfile", "enabled")
-    if not whole or not all(isinstance(pool, dict) and isinstance(pool.get("name"), str) for pool in listed):
+    if not (whole and isinstance(listed, list) and all(isinstance(at(pool, "name"), str) for pool in listed)):
         raise SourceError("Azure's reply does not list the cluster's node pools. Try again later.")
     return Reading(POOLS, "ok", observations=tuple(_pool(visit, pool, cluster) for pool in listed))
 

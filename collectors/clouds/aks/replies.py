@@ -26,9 +26,9 @@ def unwrapped(resource: dict[str, Json]) -> dict[str, Json]:
 
 
 def steady(value: Json, key: str = "") -> Json:
-    """Without nulls, with resource IDs in lower case, and with lists sorted: Azure promises no order."""
+    """Without nulls, with resource IDs in lower case, and with keys and lists sorted: Azure promises no order."""
     if isinstance(value, dict):
-        return {steady(name): steady(item, name) for name, item in value.items() if item is not None}
+        return {steady(name): steady(item, name) for name, item in sorted(value.items()) if item is not None}
     if isinstance(value, list):
         items = list(map(steady, value))
         return items if key in _ORDERED else sorted(items, key=canonical)

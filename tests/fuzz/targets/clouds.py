@@ -4,7 +4,6 @@ A known field keeps the JSON type that its API gives it, though it may be null o
 """
 
 import json
-import re
 from contextlib import suppress
 from functools import cache
 from types import SimpleNamespace
@@ -113,8 +112,7 @@ def check(data, place, observe):
     with suppress(SourceError):
         text = recorded(reversed_keys(reversed_keys(body)))
         assert SECRET.encode() not in text and b'"addedLater.switch":"is on"' in text
-        if not re.search(rb"(?i)/subscriptions/[^\"]*\" ?:", data):  # two such keys can be one in lower case
-            assert recorded(reversed_keys(body)) == text
+        assert recorded(reversed_keys(body)) == text
 
 
 @target(seeds=[json.dumps(REPLIES["eks"])], rounds=150)

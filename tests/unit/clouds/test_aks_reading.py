@@ -77,6 +77,20 @@ def test_order_etags_letter_case_and_autoscaler_counts_store_nothing_new(world, 
     assert documents(world) == before
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"version": "v1", "VERSION": "v2"}, {"VERSION": "v2", "version": "v1"}),
+        ({"limits": {"cpu": 1, "memory": 2}}, {"limits": {"memory": 2, "cpu": 1}}),
+    ],
+)
+def test_the_order_of_an_add_ons_keys_is_no_change(world, corp, first, second):
+    for config in (first, second):
+        corp.properties["addonProfiles"]["gitops"] = {"enabled": True, "config": config}
+        world.run("snapshot")
+    assert world.changes() == {}
+
+
 def test_a_switch_that_is_left_out_is_as_one_that_is_false(world, corp):
     world.run("snapshot")
     corp.pool("work")["enableEncryptionAtHost"] = False
@@ -162,6 +176,12 @@ def test_a_reply_without_pools_does_not_delete_them(world, corp):
     del corp.properties["agentPoolProfiles"]
     assert set(unread(world)) == {"aks:nodepools"}
     assert world.shown("aks/nodepool/work")["maxCount"]["stale"]
+
+
+@pytest.mark.parametrize("odd", [3, True, "work", {"name": "work"}, ["work"]])
+def test_pools_in_an_unknown_shape_are_unread_and_said_to_be(world, corp, odd):
+    corp.properties["agentPoolProfiles"] = odd
+    assert "does not list the cluster's node pools" in unread(world)["aks:nodepools"]["detail"]
 
 
 def test_pages_are_followed_and_a_failure_on_the_second_is_no_deletion(azure, world, corp):
