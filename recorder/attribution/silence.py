@@ -1,8 +1,11 @@
-"""API servers that write no audit event, whose log reads as well as that of a quiet cluster."""
+"""API servers that leave writes out of their audit log, which then reads as well as that of a quiet cluster."""
 
+from recorder.compare.auditpolicy import unlogged_writes
 from recorder.compare.effective import Settings
+from recorder.compare.objects.inventory import Inventory
 from recorder.compare.views import Views
 from schemas.audit import LOST
+from schemas.objects.kinds import KindInfo
 from schemas.wording import some
 
 # An API server needs one flag of each.
@@ -10,14 +13,33 @@ _NEEDS = (("audit-policy-file",), ("audit-log-path", "audit-webhook-config-file"
 
 
 def silence(now: Views) -> str | None:
-    """For the coverage of each log of Kubernetes audit events. Flags that cannot be seen are no reason to doubt."""
+    """For the coverage of each log of Kubernetes audit events. What cannot be seen is no reason to doubt."""
     servers = {subject: now.of(subject) for subject in now.subjects("running", ["kube-apiserver"])}
     for flags in _NEEDS:
         if lacking := [name for name, settings in servers.items() if all(_unset(settings, flag) for flag in flags)]:
             return f"{LOST}: {some(lacking)} writes no event without --{flags[0]}. Set it, or remove `audit`."
+    kinds = {label: kind for label, kind in sorted(Inventory(now.state).kinds.items()) if not kind.only}
+    for name, settings in servers.items():
+        if left_out := _left_out(settings, kinds):
+            return (
+                f"{LOST}: the audit policy of {name} leaves out writes to {some(left_out)}. "
+                "Log them at Metadata or above, with the stage ResponseComplete."
+            )
     return None
 
 
 def _unset(settings: Settings, flag: str) -> bool:
     known = settings.get(flag)
     return known is not None and not known.value
+
+
+def _left_out(settings: Settings, kinds: dict[str, KindInfo]) -> list[str]:
+    rules, stages = (settings.get(f"audit-policy-file.{field}") for field in ("rules", "omitStages"))
+    return [
+        label
+        for label, kind in kinds.items()
+        if rules
+        and unlogged_writes(
+            rules.value, stages and stages.value, kind.api_version.rpartition("/")[0], kind.plural, kind.namespaced
+        )
+    ]

@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from recorder.compare import networks
+from recorder.compare import auditpolicy, networks
 from recorder.compare.effective import Settings
 from schemas.findings import weight
 from schemas.records import Json
 from schemas.rules.model import Rule, Weakening
 from schemas.values import is_empty, is_zero
-
-_AUDIT_LEVELS = ("None", "Metadata", "Request", "RequestResponse")
-_AUDIT_FILTERS = ("users", "userGroups", "namespaces")
 
 
 def weakened_by(settings: Settings, setting: str, before: Json, after: Json) -> Rule | None:
@@ -54,43 +51,6 @@ def _mappings(value: Json) -> list[dict[str, Json]]:
     return [item for item in _items(value) if isinstance(item, dict)]
 
 
-def _rule_covers(rule: dict[str, Json], verb: str, group: str, resource: str) -> bool:
-    if rule.get("nonResourceURLs") or verb not in (_items(rule.get("verbs")) or [verb]):
-        return False
-    return not rule.get("resources") or any(
-        (item.get("group") or "") in (group, "*")
-        and not item.get("resourceNames")
-        and any(fnmatchcase(resource, str(name)) for name in _items(item.get("resources")) or ["*"])
-        for item in _mappings(rule.get("resources"))
-    )
-
-
-def _audit_level(rules: Json, request: list[str], caller: tuple[str, Json] | None) -> int:
-    """The level of the first rule that matches a request, made by anyone or by one that a rule singles out."""
-    for rule in _mappings(rules):
-        filters = [name for name in _AUDIT_FILTERS if rule.get(name)]
-        applies = not filters or (caller is not None and caller[1] in _items(rule.get(caller[0])))
-        if applies and _rule_covers(rule, *request):
-            return _AUDIT_LEVELS.index(rule["level"]) if rule.get("level") in _AUDIT_LEVELS else 0
-    return 0
-
-
-def _logs_less(before: Json, after: Json, requests: tuple[Json, ...]) -> bool:
-    rules = _mappings(before) + _mappings(after)
-    callers = [
-        None,
-        *((name, who) for rule in rules for name in _AUDIT_FILTERS for who in _items(rule.get(name))),
-    ]
-    for request in requests:
-        for caller in callers:
-            was, now = _audit_level(before, request, caller), _audit_level(after, request, caller)
-            # Keeping the bodies of Secrets and tokens out of the log is a hardening, while the request shows.
-            floor = min(was, 1) if request[2] in ("secrets", "configmaps", "serviceaccounts/token") else was
-            if now < floor:
-                return True
-    return False
-
-
 def _encrypted(groups: Json, resource: str) -> bool:
     """The first provider of the first matching entry is the one that writes."""
     name = resource if "." in resource else resource + "."
@@ -117,6 +77,6 @@ _TESTS: dict[Weakening, Callable[[Json, Json, tuple[Json, ...]], bool]] = {
     "order": lambda before, after, order: _place(after, order) < _place(before, order),
     "widens": networks.widens,
     "opens": networks.opens,
-    "audit": _logs_less,
+    "audit": auditpolicy.logs_less,
     "encryption": _decrypts,
 }

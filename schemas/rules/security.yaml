@@ -177,6 +177,12 @@
   severity: high
   why: The audit log says less about requests that an investigation depends on.
 - components: [kube-apiserver]
+  settings: [audit-policy-file.omitStages]
+  weakens: gains
+  values: [ResponseComplete]
+  severity: high
+  why: The audit log no longer says whether any request succeeded.
+- components: [kube-apiserver]
   settings: [audit-log-maxage, audit-log-maxbackup]
   weakens: lower
   values: [0]

@@ -13,8 +13,9 @@ from recorder.store import database, writes
 from tests.support.auditlog import append, line, switch_on
 from tests.support.cli import named, only
 from tests.support.installed import Installed
-from tests.support.probe import Probe
+from tests.support.probe import Probe, file
 from tests.support.sshd import serve
+from tests.support.world import pod_host
 
 VIEW, BINDING = "ClusterRole/view", "ClusterRoleBinding/backdoor"
 SOURCE = "audit:file:audit.log"
@@ -197,6 +198,60 @@ def test_a_log_that_the_api_server_writes_nothing_to_is_no_all_clear(world, log,
     world.flags({flag: None})
     assert f"kube-apiserver/cp1 writes no event without --{flag}" in only(world.check(), kind="blind")["message"]
     assert world.run("doctor").status == 3
+
+
+RBAC, ALL = [{"group": "rbac.authorization.k8s.io"}], {"level": "Metadata"}
+
+
+def with_policy(world, policy, started=100):
+    files = [file("config", "/etc/kubernetes/audit.yaml", policy)]
+    world.host(pod_host().static_pod("kube-apiserver", *world.arguments(), files=files, started=started))
+
+
+@pytest.mark.parametrize(
+    ("policy", "left_out"),
+    [
+        ({"rules": [{"level": "None"}]}, "APIService, ClusterRole, "),
+        ({"rules": [ALL], "omitStages": ["ResponseComplete"]}, "APIService, ClusterRole, "),
+        ({"rules": [ALL | {"userGroups": ["developers"]}]}, "APIService, ClusterRole, "),
+        ({"rules": [ALL | {"resources": RBAC}]}, "APIService, FlowSchema, "),
+        (
+            {"rules": [{"level": "None", "verbs": ["patch"], "resources": RBAC, "namespaces": [""]}, ALL]},
+            "ClusterRole, ClusterRoleBinding. ",
+        ),
+    ],
+)
+def test_a_log_whose_policy_leaves_writes_out_is_no_all_clear_until_it_is_mended(world, log, policy, left_out):
+    with_policy(world, policy)
+    found = world.coverage()[SOURCE]
+    assert found["outcome"] == "partial"
+    assert f"kube-apiserver/cp1 leaves out writes to {left_out}" in found["detail"]
+    with_policy(world, {"rules": [ALL]}, started=200)
+    assert world.coverage()[SOURCE]["outcome"] == "ok"
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        [ALL | {"userGroups": ["system:authenticated"]}],
+        [{"level": "None", "verbs": ["get", "list", "watch"]}, ALL | {"omitStages": ["RequestReceived"]}],
+        [{"level": "None", "users": ["system:kube-proxy"]}, {"level": "None", "nonResourceURLs": ["/healthz*"]}, ALL],
+        [{"level": "None", "resources": [{"group": "", "resources": ["events", "configmaps"]}]}, ALL],
+    ],
+)
+def test_a_policy_that_only_leaves_out_noise_is_not_doubted(world, log, rules):
+    with_policy(world, {"rules": rules, "omitStages": ["RequestReceived"]})
+    assert world.coverage()[SOURCE]["outcome"] == "ok"
+    assert world.shown("kube-apiserver/cp1")["audit-policy-file.rules"]["value"] == rules
+
+
+def test_a_policy_that_stops_logging_outcomes_is_a_risky_change(world, log):
+    with_policy(world, {"rules": [ALL]})
+    world.check()
+    with_policy(world, {"rules": [ALL], "omitStages": ["RequestReceived"]}, started=200)
+    assert named(world.check(), "risky-change") == set()
+    with_policy(world, {"rules": [ALL], "omitStages": ["RequestReceived", "ResponseComplete"]}, started=300)
+    assert named(world.check(), "risky-change") == {("kube-apiserver/cp1", "audit-policy-file.omitStages")}
 
 
 def test_a_log_that_a_webhook_feeds_is_not_doubted(world, log):
