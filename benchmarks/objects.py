@@ -109,5 +109,7 @@ def main(binaries: Path, folder: Path, with_diff: bool) -> int:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
         sys.exit(main(Path(sys.argv[1]), Path(scratch), "--skip-diff" not in sys.argv))

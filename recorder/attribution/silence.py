@@ -19,13 +19,7 @@ def silence(now: Views) -> str | None:
         if lacking := [name for name, settings in servers.items() if all(_unset(settings, flag) for flag in flags)]:
             return f"{LOST}: {some(lacking)} writes no event without --{flags[0]}. Set it, or remove `audit`."
     kinds = {label: kind for label, kind in sorted(Inventory(now.state).kinds.items()) if not kind.only}
-    for name, settings in servers.items():
-        if left_out := _left_out(settings, kinds):
-            return (
-                f"{LOST}: the audit policy of {name} leaves out writes to {some(left_out)}. "
-                "Log them at Metadata or above, with the stage ResponseComplete."
-            )
-    return None
+    return next(filter(None, (_left_out(settings, kinds) for settings in servers.values())), None)
 
 
 def _unset(settings: Settings, flag: str) -> bool:
@@ -33,13 +27,20 @@ def _unset(settings: Settings, flag: str) -> bool:
     return known is not None and not known.value
 
 
-def _left_out(settings: Settings, kinds: dict[str, KindInfo]) -> list[str]:
-    rules, stages = (settings.get(f"audit-policy-file.{field}") for field in ("rules", "omitStages"))
-    return [
-        label
-        for label, kind in kinds.items()
-        if rules
-        and unlogged_writes(
+def _left_out(server: Settings, kinds: dict[str, KindInfo]) -> str | None:
+    rules, stages = (server.get(f"audit-policy-file.{field}") for field in ("rules", "omitStages"))
+    if rules is None:
+        return None
+    verbs = {
+        label: unlogged_writes(
             rules.value, stages and stages.value, kind.api_version.rpartition("/")[0], kind.plural, kind.namespaced
         )
-    ]
+        for label, kind in kinds.items()
+    }
+    if not (labels := [label for label in verbs if verbs[label]]):
+        return None
+    lacking = ", ".join(sorted({verb for each in verbs.values() for verb in each}))
+    return (
+        f"{LOST}: the audit policy of {server.subject}{', as last seen,' if rules.stale else ''} leaves out writes to "
+        f"{some(labels)}. Log {lacking} at Metadata or above, with the stage ResponseComplete, and restart it."
+    )

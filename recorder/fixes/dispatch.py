@@ -40,8 +40,7 @@ def fix_for(problem: Problem) -> Fix:
 def _by_subject(problem: Problem) -> Fix:
     finding = problem.finding
     if finding.kind == "blind":
-        again = "Nothing is known to be wrong with the cluster itself. Then take a snapshot."
-        return Fix(revert=Way(f"Make {finding.subject} readable. {finding.message}"), notes=(again,))
+        return Fix(revert=Way(f"Close the gap in {finding.subject}, then take a snapshot. {finding.message}"))
     if finding.kind == "out-of-band":
         return _after_a_write(problem)
     if (finding.subject, finding.setting) == ("Cluster", "version"):

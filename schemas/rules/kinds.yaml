@@ -31,4 +31,4 @@ skew:
   why: Behaviour depends on which of them does the work.
 blind:
   severity: medium
-  why: Changes there go unseen until it can be read.
+  why: Changes there go unseen meanwhile.

@@ -171,6 +171,7 @@
     - [create, rbac.authorization.k8s.io, clusterrolebindings]
     - [create, rbac.authorization.k8s.io, rolebindings]
     - [update, rbac.authorization.k8s.io, clusterroles]
+    - [deletecollection, rbac.authorization.k8s.io, clusterrolebindings]
     - [update, certificates.k8s.io, certificatesigningrequests/approval]
     - [delete, admissionregistration.k8s.io, validatingwebhookconfigurations]
     - [delete, networking.k8s.io, networkpolicies]

@@ -245,6 +245,14 @@ def test_a_policy_that_only_leaves_out_noise_is_not_doubted(world, log, rules):
     assert world.shown("kube-apiserver/cp1")["audit-policy-file.rules"]["value"] == rules
 
 
+def test_the_fix_for_a_policy_names_the_missing_verb_and_a_policy_that_is_not_seen_now_is_said_to_be_old(world, log):
+    with_policy(world, {"rules": [ALL | {"verbs": ["create", "update", "patch", "delete"]}]})
+    told = " ".join(world.run("fix", only(world.check(), subject=SOURCE)["id"]).out.split())
+    assert "Log deletecollection at Metadata" in told and "restart it" in told and "as last seen" not in told
+    world.cut_off("cp1")
+    assert "kube-apiserver/cp1, as last seen, leaves out" in world.coverage()[SOURCE]["detail"]
+
+
 def test_a_policy_that_stops_logging_outcomes_is_a_risky_change(world, log):
     with_policy(world, {"rules": [ALL]})
     world.check()
