@@ -10,4 +10,4 @@ waivers:
     severity: medium
     reason: Load test
     owner: platform
-    until: "2027-01-29T02:05:47Z"
+    until: "2027-01-29T02:31:54Z"
