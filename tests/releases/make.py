@@ -60,7 +60,8 @@ def record(api, managed):
     managed.body["resourcesVpcConfig"]["endpointPrivateAccess"] ^= True
     run("snapshot")
     run("ack", finding("audit-log-maxage", "reset"), "--reason", "Logs are shipped elsewhere")
-    run("waive", finding("profiling", "reset"), "--reason", "Load test", "--owner", "platform", "--until", "30d")
+    never = "2199-12-31"  # the SQL views go by SQLite's clock, which tests cannot set
+    run("waive", finding("profiling", "reset"), "--reason", "Load test", "--owner", "platform", "--until", never)
 
 
 def alert(config, hook):

@@ -27,4 +27,4 @@ clusters:
     name: shop
     region: eu-west-1
     profile: dummy
-    endpoint: http://127.0.0.1:33063
+    endpoint: http://127.0.0.1:43259
