@@ -88,6 +88,7 @@ def read_logs(
             )
         )
 
+    silent = silence(now)
     threads = ThreadPoolExecutor(_AT_ONCE)
     reads = {log.source: threads.submit(read, log) for log in logs if not log.cause}
     threads.shutdown(wait=False)
@@ -99,8 +100,8 @@ def read_logs(
         skipped = f" Skipped {counted(done.skipped, SKIPPED)}." if done.skipped else ""
         detail = secrets.redact({"detail": (done.detail + skipped).strip()})["detail"]
         audited.coverage[source] = Coverage(source, done.outcome, detail)
-        if done.outcome == "ok" and source.startswith((FILE_SOURCE, SSH_SOURCE)) and (why := silence(now)):
-            audited.coverage[source] = Coverage(source, "partial", why)
+        if silent and done.outcome == "ok" and source.startswith((FILE_SOURCE, SSH_SOURCE)):
+            audited.coverage[source] = Coverage(source, "partial", silent)
         cleaned = [_less_secrets(write, secrets) for write in done.writes]
         audited.new[source] = writes.unknown(db, row.id, cleaned) if row else cleaned
         if done.cursor not in (None, cursors.get(source)):

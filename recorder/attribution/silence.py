@@ -32,9 +32,7 @@ def _left_out(server: Settings, kinds: dict[str, KindInfo]) -> str | None:
     if rules is None:
         return None
     verbs = {
-        label: unlogged_writes(
-            rules.value, stages and stages.value, kind.api_version.rpartition("/")[0], kind.plural, kind.namespaced
-        )
+        label: unlogged_writes(rules.value, stages and stages.value, kind.group, kind.plural, kind.namespaced)
         for label, kind in kinds.items()
     }
     if not (labels := [label for label in verbs if verbs[label]]):

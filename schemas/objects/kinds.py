@@ -28,6 +28,10 @@ class KindInfo(Struct, frozen=True, omit_defaults=True):
     defaults: dict[str, Json] = {}  # from its schema: by dotted path, in which * stands for any item or key
     schema_hash: str = ""  # of the schema that the defaults are from
 
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
 
 _RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
 STANDARD = {

@@ -57,7 +57,7 @@ class Vocabulary:
             for plural, one in resources.items()
         }
         for label, kind in inventory.kinds.items():
-            key = kind.api_version.rpartition("/")[0], kind.plural
+            key = kind.group, kind.plural
             aliases = frozenset(filter(None, (label.partition(".")[0].lower(), kinds.SHORT_NAMES.get(label))))
             self._known.setdefault(key, Resource(*key, kind.namespaced, aliases))
         distinct = set(named)
