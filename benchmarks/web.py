@@ -36,7 +36,11 @@ PAGES = (
     f"/history?{OF}&subject=Role",
     *(f"/search?q={text}" for text in ("audit-log", "maxPods", "team-007", "nowhere")),
 )
-SEARCH = f"/timeline?{OF}&from={times.iso(year.END - 30 * year.DAY)}&severity=medium"
+SEARCHES = (
+    f"/timeline?{OF}&from={times.iso(year.END - 30 * year.DAY)}&severity=medium",
+    f"/timeline?{OF}&from=@1&severity=medium",
+    f"/history?{OF}&subject=Role&from=@1",
+)
 
 
 def cpu_seconds(site: Site) -> float:
@@ -61,7 +65,8 @@ def main() -> None:
         chosen = (site.data(f"/findings?{OF}")["rows"][0], ended[0])
         targets = (*PAGES, *(f"/finding?{OF}&id={row['id']}" for row in chosen))
         medians = {target: measured(site, target, ROUNDS) for target in targets}
-        measured(site, SEARCH, 1, " (a search of a period takes time for each change in it: no target)")
+        for target in SEARCHES:
+            measured(site, target, 1, " (a search of a period takes time for each change in it: no target)")
     if missed := [target for target, seconds in medians.items() if seconds >= LIMIT]:
         sys.exit("Missed:\n" + "\n".join(missed))
 
